@@ -1,0 +1,1 @@
+"""Combinatorial engines: integer matrices or clauses in, indices and bounds out."""

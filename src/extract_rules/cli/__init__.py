@@ -1,0 +1,1 @@
+"""The `extract-rules` command: a thin layer over the public functions."""

@@ -1,0 +1,1 @@
+"""Rules, trees and formulas written out for people and for other programs."""

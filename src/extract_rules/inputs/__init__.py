@@ -1,0 +1,1 @@
+"""Users' tables, theories and models, read into the neutral forms."""

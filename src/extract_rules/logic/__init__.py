@@ -1,0 +1,1 @@
+"""Literals, formulas, theories and rules, as immutable values."""

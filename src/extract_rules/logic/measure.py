@@ -1,0 +1,47 @@
+"""How rows stand to a formula, and to a theory."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extract_rules.logic.formulas import Formula
+from extract_rules.logic.literals import Literal
+from extract_rules.logic.rules import Coverage, Form
+from extract_rules.logic.table import Table, holds
+from extract_rules.logic.theory import OneHot, Statement, Theory
+
+
+def coverage(formula: Formula, form: Form, rows: Table, in_class: NDArray[np.bool_]) -> Coverage:
+    """Compare a formula with the rows that the model puts in the class."""
+    selected = holds(formula, rows)
+    parts = () if form == "any" or isinstance(formula, Literal) else formula.parts
+    return Coverage(
+        rows=len(rows),
+        class_rows=int(in_class.sum()),
+        covered=int((selected & in_class).sum()),
+        wrongly_covered=int((selected & ~in_class).sum()),
+        term_rows=tuple(int(holds(part, rows).sum()) for part in parts),
+    )
+
+
+def obeys(constraint: Statement | OneHot, rows: Table) -> NDArray[np.bool_]:
+    """The rows that keep one statement, or one group."""
+    if isinstance(constraint, OneHot):
+        values = np.array([rows.columns[name] for name in constraint.columns])
+        ones = (values == 1).sum(axis=0)
+        binary = ((values == 0) | (values == 1)).all(axis=0)
+        return np.asarray(binary & (ones == 1 if constraint.exhaustive else ones <= 1))
+    kept = holds(constraint.formula, rows)
+    for name in constraint.integers:
+        column = rows.columns[name]
+        kept &= np.isnan(column) | (column == np.floor(column))
+    return kept
+
+
+def allowed(theory: Theory, rows: Table) -> NDArray[np.bool_]:
+    """The rows that keep the whole theory."""
+    kept = np.ones(len(rows), dtype=bool)
+    for statement in theory.statements:
+        kept &= obeys(statement, rows)
+    for group in theory.one_hot:
+        kept &= obeys(group, rows)
+    return kept

@@ -1,0 +1,94 @@
+"""Rows of input, and the plain evaluation of formulas on them.
+
+The searches work on binned rows and never call `holds`, so it is their independent check.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extract_rules.errors import InputError
+from extract_rules.logic.formulas import And, Formula
+from extract_rules.logic.literals import Function, Linear, Literal, Subject
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns: float64 with NaN for a missing number, or objects with None for a category."""
+
+    columns: Mapping[str, NDArray[Any]]
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def take(self, rows: NDArray[Any]) -> Table:
+        """The rows that an index array or a mask picks."""
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return Table(columns, len(np.arange(self.length)[rows]))
+
+    def values(self, subject: Subject) -> NDArray[Any]:
+        """A column, or a value derived from columns."""
+        if isinstance(subject, Linear):
+            total = np.zeros(self.length)
+            for name, weight in subject.weights:
+                total = total + weight * self.columns[name]
+            return total
+        if isinstance(subject, Function):
+            if subject.compute is None:
+                raise InputError(
+                    f"the function {subject.name!r} is not registered: pass it in `functions`"
+                )
+            arguments = (self.columns[name] for name in subject.arguments)
+            return np.asarray(subject.compute(*arguments), dtype=np.float64)
+        return self.columns[subject]
+
+    def fingerprint(self) -> str:
+        """A hash of the names and values that ignores the order of the columns."""
+        digest = hashlib.sha256()
+        for name, column in sorted(self.columns.items()):
+            digest.update(repr(name).encode())
+            if column.dtype == object:
+                digest.update(repr(column.tolist()).encode())
+            else:
+                # Adding zero merges -0.0 with 0.0; NaNs differ in their payload bits.
+                digest.update(np.where(np.isnan(column), np.nan, column + 0.0).tobytes())
+        return f"sha256:{digest.hexdigest()}"
+
+
+def is_missing(column: NDArray[Any]) -> NDArray[np.bool_]:
+    if column.dtype == object:
+        return np.fromiter((value is None for value in column), bool, len(column))
+    return np.asarray(np.isnan(column))
+
+
+def holds(formula: Formula, table: Table) -> NDArray[np.bool_]:
+    """Whether the formula is true, row by row."""
+    if isinstance(formula, Literal):
+        return literal_holds(formula, table.values(formula.feature))
+    conjunction = isinstance(formula, And)
+    combine = np.logical_and if conjunction else np.logical_or
+    result = np.full(len(table), conjunction)
+    for part in formula.parts:
+        combine(result, holds(part, table), out=result)
+    return result
+
+
+def literal_holds(literal: Literal, column: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether each value passes the literal's test."""
+    if literal.is_threshold:
+        passes = (column.astype(np.float64, copy=False) <= literal.threshold) == (
+            literal.op == "<="
+        )
+    else:
+        listed = np.zeros(len(column), dtype=bool)
+        for member in literal.members:
+            listed |= column == member
+        passes = listed == (literal.op in ("==", "in", "missing"))
+    return np.where(is_missing(column), literal.missing, passes)

@@ -1,0 +1,1 @@
+"""A model and rows become a solver problem, and its answer a checked rule."""

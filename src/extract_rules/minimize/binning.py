@@ -1,0 +1,121 @@
+"""Rows of cells become a box problem, and boxes become terms again."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extract_rules.logic.formulas import Or, Term, dnf
+from extract_rules.logic.literals import Literal
+from extract_rules.trees.grid import Axis, Grid
+from rule_solvers.problem import Box, BoxProblem
+
+
+@dataclass(frozen=True, eq=False)
+class Direction:
+    """A chain of literals on one axis, tightest first, and the rank of each cell along it."""
+
+    axis: int
+    literals: tuple[Literal, ...]
+    cell_ranks: NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False)
+class RowProblem:
+    """A box problem with the literals that its bounds stand for.
+
+    Of the literals that agree on every row one is kept, and those constant on the rows are dropped.
+    """
+
+    boxes: BoxProblem
+    directions: tuple[Direction, ...]
+    row_of: NDArray[np.intp]
+    """For each row given, its place among the problem's distinct rows."""
+
+    def term(self, box: Box) -> Term:
+        return tuple(self.directions[direction].literals[level] for direction, level in box)
+
+    def formula(self, boxes: Iterable[Box]) -> Or:
+        return dnf(self.term(box) for box in boxes)
+
+    def complement(self) -> RowProblem:
+        return replace(self, boxes=self.boxes.complement())
+
+
+def bin_rows(
+    grid: Grid, letters: Iterable[Literal], cells: NDArray[np.int32], wanted: NDArray[np.bool_]
+) -> RowProblem:
+    """Build the problem of telling the wanted rows from the rest with the letters."""
+    by_axis: dict[int, list[Literal]] = defaultdict(list)
+    for letter in letters:
+        by_axis[grid.position[letter.feature]].append(letter)
+    directions: list[Direction] = []
+    # Rows that no letter separates get one key, built up an axis at a time.
+    key = wanted.astype(np.int64)
+    span = 2
+    for position in sorted(by_axis):
+        axis, column = grid.axes[position], cells[:, position]
+        occupied = np.bincount(column, minlength=axis.missing_cell + 1) > 0
+        found = list(_directions(position, axis, by_axis[position], occupied))
+        if not found:
+            continue
+        directions += found
+        _, kinds = np.unique([d.cell_ranks for d in found], axis=1, return_inverse=True)
+        if span * len(kinds) >= 2**62:
+            key, span = np.unique(key, return_inverse=True)[1], len(key)
+        key, span = key * len(kinds) + kinds[column], span * len(kinds)
+    _, first, row_of, counts = np.unique(
+        key, return_index=True, return_inverse=True, return_counts=True
+    )
+    distinct = np.ascontiguousarray(cells[first].T)
+    ranks = np.empty((len(directions), len(first)), dtype=np.int32)
+    for index, direction in enumerate(directions):
+        ranks[index] = direction.cell_ranks[distinct[direction.axis]]
+    levels = np.array([len(direction.literals) for direction in directions], dtype=np.int32)
+    problem = BoxProblem(ranks, levels, wanted[first], counts.astype(np.int64))
+    return RowProblem(problem, tuple(directions), row_of)
+
+
+def _directions(
+    position: int, axis: Axis, letters: Sequence[Literal], occupied: NDArray[np.bool_]
+) -> Iterator[Direction]:
+    """Both directions of each chain of an axis's letters, without repeats on the occupied cells."""
+    chains: dict[bool, list[Literal]] = defaultdict(list)
+    found = []
+    for letter in letters:
+        if letter.is_threshold and axis.categories is None:
+            upper = letter if letter.op == "<=" else letter.negated()
+            chains[upper.missing and bool(occupied[-1])].append(upper)
+        else:
+            found.append(Direction(position, (letter,), (~axis.passing(letter)).astype(np.int32)))
+    found += [_chain(position, axis, chain, missing) for missing, chain in chains.items()]
+    seen = set()
+    for direction in found:
+        rising = _without_repeats(direction, occupied)
+        levels = len(rising.literals)
+        negations = tuple(literal.negated() for literal in reversed(rising.literals))
+        for candidate in (rising, Direction(position, negations, levels - rising.cell_ranks)):
+            signature = candidate.cell_ranks[occupied].tobytes()
+            if levels and signature not in seen:
+                seen.add(signature)
+                yield candidate
+
+
+def _chain(position: int, axis: Axis, uppers: list[Literal], missing_passes: bool) -> Direction:
+    uppers = sorted(uppers, key=lambda letter: letter.threshold)
+    thresholds = np.array([letter.threshold for letter in uppers])
+    ranks = np.searchsorted(thresholds, axis.points).astype(np.int32)
+    ranks[-1] = 0 if missing_passes else len(uppers)
+    return Direction(position, tuple(uppers), ranks)
+
+
+def _without_repeats(direction: Direction, occupied: NDArray[np.bool_]) -> Direction:
+    """Keep one literal between each two ranks that occur: the middle one, farthest from both."""
+    present = np.unique(direction.cell_ranks[occupied])
+    kept = (present[:-1] + present[1:] - 1) // 2
+    ranks = np.searchsorted(kept, direction.cell_ranks).astype(np.int32)
+    return Direction(direction.axis, tuple(direction.literals[level] for level in kept), ranks)

@@ -1,0 +1,1 @@
+"""PAC bounds, certificates, TopDown, TrePAC and their oracles."""

@@ -1,0 +1,1 @@
+"""One library-neutral tree ensemble, its vote and its formulas."""

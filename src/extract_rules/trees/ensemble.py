@@ -1,0 +1,90 @@
+"""Trees and their vote, free of any library's conventions."""
+
+from __future__ import annotations
+
+import hashlib
+import typing
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extract_rules.logic.literals import Literal, Value
+from extract_rules.trees.features import Feature
+from extract_rules.trees.grid import Grid
+
+LEAF = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A binary tree as arrays over its nodes. Node 0 is the root; children follow their parent."""
+
+    letter: NDArray[np.int32]
+    """The node's test, as an index into the ensemble's letters, or LEAF."""
+    yes: NDArray[np.int32]
+    no: NDArray[np.int32]
+    scores: NDArray[np.float64]
+    """What a leaf adds to each class, as nodes × classes."""
+    samples: NDArray[np.float64]
+    """The weight of the training rows that reached the node; zeros where that is not known."""
+
+
+@dataclass(frozen=True)
+class Vote:
+    """The model's own arithmetic, which decides near ties.
+
+    Each class starts at `base`, adds its leaf scores in tree order at the given precision, and is
+    divided by `divisor`. The highest total wins. A two-class booster keeps its cut-off in the first
+    class's base and its margin in the second class.
+    """
+
+    base: tuple[float, ...]
+    divisor: float = 1.0
+    precision: typing.Literal["float32", "float64"] = "float64"
+    ties: typing.Literal["first", "last"] = "first"
+
+    def winners(self, totals: NDArray[np.float64]) -> NDArray[np.intp]:
+        """The class that wins each row of a rows × classes table of undivided totals."""
+        kind = np.dtype(self.precision).type
+        final = totals.astype(kind) / kind(self.divisor)
+        if self.ties == "first":
+            return np.asarray(np.argmax(final, axis=1))
+        return np.asarray(final.shape[1] - 1 - np.argmax(final[:, ::-1], axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """A classifier made of trees. `letters` is its vocabulary: each distinct split, once."""
+
+    features: tuple[Feature, ...]
+    classes: tuple[Value, ...]
+    letters: tuple[Literal, ...]
+    trees: tuple[Tree, ...]
+    vote: Vote
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(self.features, self.letters)
+
+    def with_hard_vote(self) -> Ensemble:
+        """Simple majority: a vote for each tree's own best class, ties to the first class."""
+        ballots = np.eye(len(self.classes))
+        trees = tuple(replace(t, scores=ballots[t.scores.argmax(axis=1)]) for t in self.trees)
+        return replace(self, trees=trees, vote=Vote((0.0,) * len(self.classes)))
+
+    def fingerprint(self) -> str:
+        """A hash of what the ensemble computes from, the same for a file and a model in memory."""
+        vote = self.vote
+        header = (
+            [(feature.name, feature.categories) for feature in self.features],
+            self.classes,
+            [(x.feature, x.op, x.value, x.missing) for x in self.letters],
+            (vote.base, vote.divisor, vote.precision, vote.ties),
+        )
+        digest = hashlib.sha256(repr(header).encode())
+        for tree in self.trees:
+            for array in (tree.letter, tree.yes, tree.no, tree.scores[tree.letter == LEAF]):
+                digest.update(array.tobytes())
+        return f"sha256:{digest.hexdigest()}"
