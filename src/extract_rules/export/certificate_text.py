@@ -1,0 +1,79 @@
+"""A certificate in plain words."""
+
+from decimal import ROUND_CEILING, Context, Decimal
+
+from extract_rules.logic.certificates import Certificate
+
+
+def certificate_text(certificate: Certificate) -> str:
+    """One paragraph of plain text: what is promised and on what evidence, or why nothing is."""
+    return " ".join(certificate_sentences(certificate))
+
+
+def certificate_sentences(certificate: Certificate) -> list[str]:
+    """The same, a sentence at a time. The first is the verdict."""
+    if not certificate.certified:
+        sentences = [f"Not certified: {certificate.reason or 'no reason was recorded'}."]
+    else:
+        sentences = [_claim(certificate), _evidence(certificate)]
+        if certificate.unseen:
+            sentences.append("This rests on your word that the model was not trained on the rows.")
+    return [*sentences, *_context(certificate)]
+
+
+def _claim(certificate: Certificate) -> str:
+    other, where = f"the {certificate.against}", certificate.distribution
+    if certificate.method == "exhaustive":
+        if certificate.errors == 0:
+            return f"Certified: it agrees with {other} on every one of {where}."
+        share = _at_most(certificate.epsilon if certificate.bound is None else certificate.bound)
+        return f"Certified: it disagrees with {other} on at most {share} of {where}."
+    share = _at_most(certificate.epsilon)
+    promise = {
+        "disagreement": f"it disagrees with {other} on at most {share} of {where}",
+        "1 - precision": (
+            f"among {where}, {other} gives another class to at most {share} of those where the "
+            "rule holds"
+        ),
+        "1 - recall": (
+            f"among {where}, the rule fails on at most {share} of those that {other} puts in the "
+            "class"
+        ),
+    }[certificate.measure]
+    confidence = _percent(1 - Decimal(str(certificate.delta)))
+    return f"Certified with {confidence} confidence: {promise}."
+
+
+def _evidence(certificate: Certificate) -> str:
+    source = {
+        "sample": "examples drawn to grow it",
+        "holdout": "held-out examples",
+        "exhaustive": "inputs, all of which were asked",
+    }[certificate.method]
+    opening = "It"
+    if certificate.inherited:
+        opening = "The rule is equivalent to the tree, which"
+    return f"{opening} erred on {certificate.errors:,} of the {certificate.examples:,} {source}."
+
+
+def _context(certificate: Certificate) -> list[str]:
+    figures = [
+        f"{name} {value:.1%}"
+        for name, value in (
+            ("precision", certificate.precision),
+            ("recall", certificate.recall),
+            ("error of a constant answer", certificate.constant_error),
+        )
+        if value is not None
+    ]
+    where = "the queried examples" if certificate.inherited else "the examples checked"
+    return [f"On {where}: {', '.join(figures)}."] if figures else []
+
+
+def _at_most(share: float) -> str:
+    """Rounded up, so that the text never promises more than was earned."""
+    return _percent(Context(3, ROUND_CEILING).create_decimal(str(share)))
+
+
+def _percent(share: Decimal) -> str:
+    return f"{(100 * share).normalize():f}%"

@@ -1,0 +1,102 @@
+"""What a rule about a surrogate says about the black box behind it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from extract_rules.logic.certificates import Certificate
+from extract_rules.logic.formulas import Formula
+from extract_rules.logic.literals import Value
+from extract_rules.logic.measure import coverage
+from extract_rules.logic.rules import Rule
+from extract_rules.logic.table import Table, holds
+from extract_rules.pac.certificates import withheld
+from extract_rules.pac.rule_certificates import with_context
+from extract_rules.trees.model import Model, Surrogacy
+from extract_rules.trees.predictor import Predictor
+
+_LISTED = 10
+
+
+def relate_to_black_box(rule: Rule, model: Model) -> Rule:
+    """Add the queried examples that contradict a rule, and any certificate that it inherits."""
+    surrogacy = model.surrogacy
+    if surrogacy is None or rule.formula is None:
+        return rule
+    label = model.ensemble.classes.index(rule.label)
+    notes = _contradictions(rule, rule.formula, model, surrogacy, label)
+    rule = replace(rule, notes=(*rule.notes, *notes))
+    certificate = surrogacy.certificate
+    if certificate is None or rule.certificate is not None:
+        return rule
+    measured = coverage(rule.formula, rule.form, surrogacy.examples, surrogacy.answers == label)
+    inherited = with_context(replace(certificate, inherited=True), measured)
+    if not certificate.certified:
+        reason = f"the surrogate has no certificate to pass on ({certificate.reason})"
+        return replace(rule, certificate=withheld(inherited, reason))
+    obstacle = _obstacle(rule, rule.formula, model, surrogacy, certificate, label)
+    if obstacle is not None:
+        return replace(rule, certificate=withheld(inherited, obstacle))
+    return replace(rule, certificate=inherited)
+
+
+def _obstacle(
+    rule: Rule,
+    formula: Formula,
+    model: Model,
+    surrogacy: Surrogacy,
+    certificate: Certificate,
+    label: int,
+) -> str | None:
+    """Why the rule is not known to equal the surrogate wherever the distribution has weight."""
+    if certificate.method == "exhaustive" and len(surrogacy.examples) == certificate.examples:
+        predicted = Predictor(model.ensemble).on_rows(surrogacy.examples) == label
+        if np.array_equal(holds(formula, surrogacy.examples), predicted):
+            return None
+    needs = "the surrogate's certificate passes only to a rule that equals it on every input"
+    if rule.kind != "strong":
+        return f"{needs}; a strong rule, or a holdout that the black box labels, is needed"
+    if rule.scope == "data":
+        rows = rule.provenance.rows_hash
+        if rows is not None and rows == certificate.support_hash:
+            return None
+        return f"{needs}, and this one was checked on some rows; --scope space is needed"
+    if model.theory | rule.assumptions.theory != model.theory:
+        return f"{needs}, and this one assumes more than the surrogate's domain; leave that out"
+    gaps = any(feature.accepts_missing for feature in model.ensemble.features)
+    if gaps and not rule.assumptions.allow_missing:
+        return f"{needs}, and its domain has missing values; --allow-missing is needed"
+    return None
+
+
+def _contradictions(
+    rule: Rule, formula: Formula, model: Model, surrogacy: Surrogacy, label: int
+) -> tuple[str, ...]:
+    examples = surrogacy.examples
+    if not len(examples):
+        return ()
+    selected, in_class = holds(formula, examples), surrogacy.answers == label
+    wrong = np.flatnonzero(
+        (selected & ~in_class & (rule.kind != "left"))
+        | (~selected & in_class & (rule.kind != "right"))
+    )
+    queried = f"the {len(examples):,} queried examples"
+    if not len(wrong):
+        return (f"The black box contradicts this rule on none of {queried}.",)
+    classes = model.ensemble.classes
+    listed = [
+        f"It says {classes[surrogacy.answers[row]]} for {_row_text(examples, int(row))}."
+        for row in wrong[:_LISTED]
+    ]
+    shown = f"; the first {_LISTED} follow" if len(wrong) > _LISTED else ""
+    return (f"The black box contradicts this rule on {len(wrong):,} of {queried}{shown}.", *listed)
+
+
+def _row_text(rows: Table, row: int) -> str:
+    return ", ".join(f"{name} = {_value_text(x[row])}" for name, x in rows.columns.items())
+
+
+def _value_text(value: Value | None) -> str:
+    if value is None or value != value:
+        return "missing"
+    return f"{value:.15g}" if isinstance(value, float) else str(value)

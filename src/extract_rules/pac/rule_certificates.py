@@ -1,0 +1,107 @@
+"""Holdout certificates for rules, and the choice of the smallest rule that earns one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extract_rules.logic.certificates import Certificate, Measure, Reference
+from extract_rules.logic.measure import coverage
+from extract_rules.logic.rules import Coverage, Kind, Rule
+from extract_rules.pac.certificates import holdout_certificate, withheld
+from extract_rules.pac.holdout import Holdout
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Examiner:
+    """Tests the rules of one class on a holdout, within the class's share of δ."""
+
+    holdout: Holdout
+    in_class: NDArray[np.bool_]
+    against: Reference
+    epsilon: float | None
+    delta: float
+    classes: int
+    """How many classes share δ."""
+
+    def certify_each(self, rules: Sequence[Rule]) -> list[Rule]:
+        """The rules with certificates that all hold at once, so that any of them may be picked."""
+        share = self.delta / self.classes / max(1, sum(r.formula is not None for r in rules))
+        return [self._certified(rule, share) for rule in rules]
+
+    def smallest_certified(self, frontier: Sequence[Rule]) -> Rule:
+        """The first rule of a frontier that is certified, or else the one that comes nearest."""
+        candidates = _promising(frontier, self.epsilon or 0.0)
+        if not candidates:
+            return frontier[-1]
+        tested = self.certify_each(candidates)
+        tried = f"{len(tested)} candidate{'s' * (len(tested) != 1)} tested"
+        passed = [rule for rule in tested if rule.certificate and rule.certificate.certified]
+        if passed:
+            chosen, note = passed[0], f"This is the smallest rule certified, of {tried}."
+        else:
+            chosen = min(tested, key=_bound)
+            note = f"No rule was certified, of {tried}. This one came nearest."
+        return replace(chosen, notes=(*chosen.notes, note))
+
+    def _certified(self, rule: Rule, share: float) -> Rule:
+        if rule.formula is None:
+            return rule
+        measured = coverage(rule.formula, rule.form, self.holdout.rows, self.in_class)
+        return replace(rule, holdout=measured, certificate=self._judge(rule.kind, measured, share))
+
+    def _judge(self, kind: Kind, measured: Coverage, share: float) -> Certificate:
+        measure, errors, examples = _errors(kind, measured)
+        certificate = holdout_certificate(
+            errors,
+            examples,
+            epsilon=self.epsilon,
+            delta=self.delta,
+            delta_spent=share,
+            distribution=self.holdout.distribution,
+            measure=measure,
+        )
+        certificate = replace(certificate, against=self.against, unseen=self.holdout.unseen)
+        certificate = with_context(certificate, measured)
+        objection = self.holdout.objection
+        return certificate if objection is None else withheld(certificate, objection)
+
+
+def with_context(certificate: Certificate, measured: Coverage) -> Certificate:
+    """Add the figures that show whether a small error is an achievement."""
+    minority = min(measured.class_rows, measured.rows - measured.class_rows)
+    two_sided = certificate.measure == "disagreement" and measured.rows > 0
+    return replace(
+        certificate,
+        precision=measured.precision,
+        recall=measured.recall,
+        constant_error=minority / measured.rows if two_sided else None,
+    )
+
+
+def _errors(kind: Kind, measured: Coverage) -> tuple[Measure, int, int]:
+    """What a rule of this kind can get wrong, how often it did, and out of how many rows."""
+    if kind == "right":
+        selected = measured.covered + measured.wrongly_covered
+        return "1 - precision", measured.wrongly_covered, selected
+    if kind == "left":
+        return "1 - recall", measured.class_rows - measured.covered, measured.class_rows
+    return "disagreement", measured.errors, measured.rows
+
+
+def _promising(frontier: Sequence[Rule], epsilon: float) -> list[Rule]:
+    """The rules worth a share of δ. The holdout must have no say in this."""
+    found = [(rule, rule.coverage) for rule in frontier if rule.size is not None and rule.coverage]
+    promising = [
+        rule
+        for rule, measured in found
+        # A constant keeps a one-sided promise by saying nothing.
+        if (rule.size if rule.kind != "approximate" else measured.errors <= epsilon * measured.rows)
+    ]
+    return promising or [rule for rule, _ in found[-1:]]
+
+
+def _bound(rule: Rule) -> float:
+    bound = rule.certificate and rule.certificate.bound
+    return 1.0 if bound is None else bound
