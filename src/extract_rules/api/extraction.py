@@ -1,0 +1,66 @@
+"""One run from start to finish: options in, checked rules out."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from extract_rules.api.certification import plan_certification
+from extract_rules.api.options import CertificateOptions, ReadingOptions, only
+from extract_rules.api.preparation import find_label, prepare
+from extract_rules.api.results import Interrupted, RuleSet, as_rule_set
+from extract_rules.api.running import Progress, check_jobs, search_classes
+from extract_rules.errors import ExtractRulesWarning
+from extract_rules.inputs.one_hot import one_hot_groups
+from extract_rules.logic import rules as plain
+from extract_rules.minimize.question import Question, check_time_limit
+from extract_rules.minimize.setting import Setting
+
+DEFAULT_TIME_LIMIT = 30.0
+
+
+def run(
+    model: Any,
+    data: Any,
+    label: object,
+    options: Mapping[str, Any],
+    progress: Progress | None = None,
+) -> RuleSet:
+    """The rules that the options ask for, of one class or (with no label) of each."""
+    asked = only(options, [field.name for field in fields(Question)])
+    question = Question(**{"scope": "space" if data is None else "data"} | asked)
+    seconds, n_jobs = options.get("time_limit", DEFAULT_TIME_LIMIT), options.get("n_jobs")
+    check_time_limit(seconds)
+    check_jobs(n_jobs)
+    setting = prepare(model, data, **only(options, ReadingOptions.__annotations__))
+    classes = setting.ensemble.classes
+    labels = range(len(classes)) if label is None else [find_label(classes, label)]
+    if options.get("one_hot") is None and question.scope == "space":
+        _hint_at_dummies(setting)
+    plan = plan_certification(
+        setting, question, **only(options, CertificateOptions.__annotations__)
+    )
+    found, interrupted = search_classes(
+        plan.setting, plan.question, labels, seconds=seconds, n_jobs=n_jobs, progress=progress
+    )
+    rules = as_rule_set(plain.RuleSet(tuple(plan.finish(found)), classes))
+    if interrupted:
+        raise Interrupted(rules)
+    return rules
+
+
+def _hint_at_dummies(setting: Setting) -> None:
+    if setting.rows is not None or setting.assumptions.theory.one_hot:
+        return
+    ensemble = setting.ensemble
+    guessed = one_hot_groups("auto", ensemble.features, None, letters=ensemble.letters)
+    if guessed:
+        columns = ", ".join(guessed[0].columns[:2])
+        warnings.warn(
+            f"columns such as {columns} look like dummies of one category, but were treated as "
+            "unrelated: if they are dummies, add --one-hot auto for shorter rules",
+            ExtractRulesWarning,
+            stacklevel=4,
+        )

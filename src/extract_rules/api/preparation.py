@@ -1,0 +1,96 @@
+"""Turn what the user passed into the setting that every search shares."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from extract_rules.errors import InputError
+from extract_rules.export.names import value_text
+from extract_rules.inputs.loading import load_inputs
+from extract_rules.inputs.one_hot import one_hot_groups
+from extract_rules.inputs.rule_file import Functions
+from extract_rules.logic.literals import Value
+from extract_rules.logic.rules import Assumptions, VoteName
+from extract_rules.logic.theory import Theory
+from extract_rules.minimize.setting import Setting
+
+_MOST_CLASSES_LISTED = 30
+_log = logging.getLogger("extract_rules")
+
+
+def prepare(
+    model: Any,
+    data: Any = None,
+    *,
+    theory: Any = None,
+    one_hot: str | Sequence[str] | None = None,
+    vote: VoteName = "model",
+    allow_missing: bool = False,
+    trust: bool = False,
+    functions: Functions | None = None,
+) -> Setting:
+    """Load the model and the rows, and gather what is assumed about the inputs."""
+    if vote not in ("model", "hard"):
+        raise InputError(f"--vote cannot be {vote!r}: use model, hard")
+    loaded, rows = load_inputs(model, data, trust=trust)
+    if functions:
+        from extract_rules.trees.functions import with_functions
+
+        loaded = with_functions(loaded, functions)
+    features = loaded.ensemble.features
+    grouped = {column for group in loaded.theory.one_hot for column in group.columns}
+    found = one_hot_groups(one_hot, features, rows, letters=loaded.ensemble.letters)
+    groups = (group for group in found if grouped.isdisjoint(group.columns))
+    assumed = loaded.theory | Theory(one_hot=tuple(groups))
+    if theory is not None:
+        from extract_rules.inputs.theory import read_theory
+
+        assumed |= read_theory(theory, features, functions, one_hot=assumed.one_hot)
+    assumptions = Assumptions(vote=vote, theory=assumed, allow_missing=bool(allow_missing))
+    setting = Setting(loaded, assumptions, rows)
+    if assumed != Theory():
+        from extract_rules.minimize.theory_check import check_theory
+
+        check_theory(setting)
+    return setting
+
+
+def compile_kernels() -> None:
+    """Get the solvers ready, so that no time limit pays for it. Call this before a clock starts."""
+    from rule_solvers.warm_up import warm_up
+
+    # Logged as a warning because Python shows those even where logging was never set up.
+    warm_up(lambda: _log.warning("Compiling the solvers. This happens once, in about 20 seconds."))
+
+
+def find_label(classes: Sequence[Value], label: object) -> int:
+    """The index of the class meant. `1` finds the class 1, 1.0, True or "1"."""
+    wanted = label.item() if isinstance(label, np.generic) else label
+    for reading in (_exactly, str, _as_number, _loosely):
+        key = reading(wanted)
+        found = [i for i, name in enumerate(classes) if key is not None and reading(name) == key]
+        if len(found) == 1:
+            return found[0]
+    listed = ", ".join(value_text(name) for name in classes[:_MOST_CLASSES_LISTED])
+    more = ", ..." if len(classes) > _MOST_CLASSES_LISTED else ""
+    raise InputError(f"the model has no class {wanted!r}: its classes are {listed}{more}")
+
+
+def _exactly(value: object) -> tuple[bool, str]:
+    return isinstance(value, str), str(value)
+
+
+def _loosely(value: object) -> str:
+    return str(value).strip().casefold()
+
+
+def _as_number(value: object) -> float | None:
+    text = _loosely(value)
+    try:
+        return float({"true": "1", "false": "0"}.get(text, text))
+    except ValueError:
+        return None

@@ -1,0 +1,13 @@
+"""The output formats by name. Each is a module with a `render`, imported when it is needed."""
+
+RULE_FORMATS = ("text", "json", "sql", "pandas", "latex", "html")
+FORMAT_OF_SUFFIX = {
+    ".json": "json",
+    ".sql": "sql",
+    ".py": "pandas",
+    ".tex": "latex",
+    ".html": "html",
+    ".htm": "html",
+    ".dot": "dot",
+    ".gv": "dot",
+}

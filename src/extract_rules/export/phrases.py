@@ -1,0 +1,150 @@
+"""Formulas as people read them: ranges merged, and dummy columns named by their category."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from extract_rules.export.names import number_text, value_text
+from extract_rules.logic.formulas import And, Formula, Or
+from extract_rules.logic.literals import Function, Linear, Literal, Subject, Value
+from extract_rules.logic.theory import OneHot
+
+_OPERATORS = {"==": "="}
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How one output format writes names, numbers and the words between them."""
+
+    value: Callable[[Value], str] = value_text
+    number: Callable[[float], str] = number_text
+    words: Mapping[str, str] = field(default_factory=dict)
+    """Replacements for `and`, `<=`, `is missing`, `{` and so on."""
+
+    def word(self, word: str) -> str:
+        return self.words.get(word, word)
+
+
+PLAIN = Notation()
+
+
+@dataclass(frozen=True)
+class _Range:
+    above: Literal
+    at_most: Literal
+
+
+class Phraser:
+    """Writes formulas in a notation, knowing which columns are dummies."""
+
+    def __init__(self, one_hot: Iterable[OneHot] = (), notation: Notation = PLAIN) -> None:
+        self._notation = notation
+        self._dummies: dict[Subject, tuple[str, str]] = {
+            column: (group.name, category)
+            for group in one_hot
+            for column, category in zip(group.columns, group.categories, strict=True)
+        }
+
+    def formula(self, formula: Formula, nested: bool = False) -> str:
+        """The formula on one line; `nested` asks for brackets where it has several parts."""
+        while not isinstance(formula, Literal) and len(formula.parts) == 1:
+            formula = formula.parts[0]
+        if isinstance(formula, Literal):
+            return self._test(self._undummied(formula), nested)
+        conjunction = isinstance(formula, And)
+        if not formula.parts:
+            return self._notation.word("always" if conjunction else "never")
+        parts = self._merged(formula.parts, conjunction)
+        inner = nested or len(parts) > 1
+        texts = [
+            self.formula(part, inner) if isinstance(part, And | Or) else self._test(part, inner)
+            for part in parts
+        ]
+        joined = f" {self._notation.word('and' if conjunction else 'or')} ".join(texts)
+        return f"({joined})" if nested and len(texts) > 1 else joined
+
+    def _merged(self, parts: Sequence[Formula], conjunction: bool) -> list[Formula | _Range]:
+        merged: list[Formula | _Range] = []
+        for part in parts:
+            while not isinstance(part, Literal) and len(part.parts) == 1:
+                part = part.parts[0]
+            if isinstance(part, Literal):
+                _merge_into(merged, self._undummied(part), conjunction)
+            else:
+                merged.append(part)
+        return merged
+
+    def _undummied(self, literal: Literal) -> Literal:
+        if literal.feature not in self._dummies:
+            return literal
+        if literal.is_threshold and 0 <= literal.threshold < 1:
+            is_set = literal.op == ">"
+        elif literal.op in ("==", "!=") and literal.value in (0, 1):
+            is_set = (literal.op == "==") == (literal.value == 1)
+        else:
+            return literal
+        name, category = self._dummies[literal.feature]
+        return Literal(name, "==" if is_set else "!=", category, literal.missing)
+
+    def _test(self, test: Literal | _Range, nested: bool) -> str:
+        word = self._notation.word
+        literal = test.at_most if isinstance(test, _Range) else test
+        subject = self._subject(literal.feature)
+        if literal.op in ("missing", "present"):
+            return f"{subject} {word('is ' + literal.op)}"
+        text = f"{subject} {word(_OPERATORS.get(literal.op, literal.op))} {self._operand(literal)}"
+        takes_missing = literal.missing
+        if isinstance(test, _Range):
+            text = f"{self._operand(test.above)} {word('<')} {text}"
+            takes_missing &= test.above.missing
+        if not takes_missing:
+            return text
+        text = f"{text} {word('or')} {subject} {word('is missing')}"
+        return f"({text})" if nested else text
+
+    def _operand(self, literal: Literal) -> str:
+        notation = self._notation
+        if literal.is_threshold:
+            return notation.number(literal.threshold if literal.shown is None else literal.shown)
+        members = ", ".join(notation.value(member) for member in literal.members)
+        if literal.op in ("in", "not in"):
+            return f"{notation.word('{')}{members}{notation.word('}')}"
+        return members
+
+    def _subject(self, subject: Subject) -> str:
+        notation = self._notation
+        if isinstance(subject, Function):
+            arguments = ", ".join(map(notation.value, subject.arguments))
+            return f"{notation.value(subject.name)}({arguments})"
+        if not isinstance(subject, Linear):
+            return notation.value(subject)
+        text = ""
+        for name, weight in subject.weights:
+            sign = (" - " if weight < 0 else " + ") if text else "-" * (weight < 0)
+            factor = f"{notation.number(abs(weight))} {notation.word('*')} " * (abs(weight) != 1)
+            text += f"{sign}{factor}{notation.value(name)}"
+        return text
+
+
+def _merge_into(parts: list[Formula | _Range], literal: Literal, conjunction: bool) -> None:
+    for index, earlier in enumerate(parts):
+        if isinstance(earlier, Literal) and earlier.feature == literal.feature:
+            both = _combined(earlier, literal, conjunction)
+            if both is not None:
+                parts[index] = both
+                return
+    parts.append(literal)
+
+
+def _combined(first: Literal, second: Literal, conjunction: bool) -> Literal | _Range | None:
+    """One test that says what two on the same subject do, if there is one."""
+    operators = {first.op, second.op}
+    if conjunction and operators == {"<=", ">"}:
+        return _Range(first, second) if first.op == ">" else _Range(second, first)
+    members = tuple(dict.fromkeys(first.members + second.members))
+    if conjunction and operators <= {"!=", "not in"}:
+        return replace(first, op="not in", value=members, missing=first.missing and second.missing)
+    if not conjunction and operators <= {"==", "in"}:
+        return replace(first, op="in", value=members, missing=first.missing or second.missing)
+    return None

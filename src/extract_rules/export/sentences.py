@@ -1,0 +1,294 @@
+"""What a rule claims, where, and how sure that is, in plain words. Text and HTML share these."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from extract_rules.export.certificate_text import certificate_sentences
+from extract_rules.export.names import counted, percent, printable, value_text
+from extract_rules.logic.formulas import Formula
+from extract_rules.logic.literals import Literal
+from extract_rules.logic.rules import Alternative, Coverage, Rule, RuleSet
+from extract_rules.logic.table import Table, holds
+
+SYMBOLS = {"strong": "⇔", "right": "⇐", "left": "⇒", "approximate": "≈"}
+KIND_NAMES = {
+    "strong": "strong rule",
+    "right": "right weak rule",
+    "left": "left weak rule",
+    "approximate": "approximate rule",
+}
+SIZE_NOTE = "A literal is one comparison, so a range counts as two."
+
+_FAMILIES = {"dnf": "as an or of ands", "cnf": "as an and of ors", "any": "of all formulas"}
+_MOST_LISTED = 6
+_MOST_ON_ONE_LINE = 4
+
+
+def by_class(rules: RuleSet) -> list[list[Rule]]:
+    """The runs of rules that speak of one class."""
+    return [list(run) for _, run in groupby(rules.rules, key=lambda rule: rule.label)]
+
+
+def is_frontier(rules: Sequence[Rule]) -> bool:
+    """Whether these rules of one class are the best at each of several sizes."""
+    measured = all(rule.coverage is not None and rule.budget is not None for rule in rules)
+    return measured and len({rule.budget for rule in rules}) > 1
+
+
+def predictor(rule: Rule) -> str:
+    """Whose predictions the rule is about."""
+    if rule.provenance.explains == "surrogate":
+        return "the surrogate"
+    return "the trees' majority" if rule.assumptions.vote == "hard" else "the model"
+
+
+def no_rule(rule: Rule) -> str:
+    """The headline of an answer that has no formula."""
+    kind = KIND_NAMES[rule.kind]
+    if rule.status == "none":
+        return f"proved that no such {kind} exists"
+    return f"no {kind} found in the time given"
+
+
+def explanation(rule: Rule) -> list[str]:
+    """Everything there is to say under a rule's formula, a line at a time."""
+    if rule.formula is None:
+        return [*_unanswered(rule), *caveats(rule)]
+    return [
+        f"{claim(rule)} {evidence(rule)}",
+        *_reach(rule),
+        proof(rule),
+        *held_out(rule),
+        *caveats(rule),
+    ]
+
+
+def claim(rule: Rule) -> str:
+    predicts = f"{predictor(rule)} predicts {value_text(rule.label)}"
+    opening = predicts[0].upper() + predicts[1:]
+    if rule.size == 0 and rule.kind == "strong":
+        never = rule.formula is not None and not is_true(rule)
+        return (
+            opening.replace(" predicts ", " never predicts " if never else " always predicts ", 1)
+            + "."
+        )
+    return {
+        "strong": f"{opening} exactly when this holds.",
+        "right": f"Whenever this holds, {predicts}.",
+        "left": f"Whenever {predicts}, this holds.",
+        "approximate": f"An approximation of when {predicts}.",
+    }[rule.kind]
+
+
+def is_true(rule: Rule) -> bool:
+    """The value of a rule without literals."""
+    return rule.formula is not None and bool(holds(rule.formula, Table({}, 1))[0])
+
+
+def evidence(rule: Rule) -> str:
+    """Where the claim is known to hold."""
+    if rule.scope == "space":
+        return "Proved for every possible input."
+    if rule.coverage is None:
+        return "Checked on the rows given."
+    rows = rule.coverage.rows
+    verb = "Measured" if rule.kind == "approximate" else "Checked"
+    return f"{verb} on {'all ' * (rows > 1)}{counted(rows, 'row')}."
+
+
+def _reach(rule: Rule) -> Iterator[str]:
+    label, seen = value_text(rule.label), rule.coverage
+    if seen is None:
+        if rule.support is not None:
+            yield (
+                f"Covers about {percent(rule.support, 0)} of the training rows of class {label}, "
+                "as estimated from the trees."
+            )
+    elif rule.kind == "approximate":
+        yield f"Agrees on {agreement(seen)}"
+    elif rule.kind == "left":
+        others = seen.rows - seen.class_rows
+        if others:
+            shut_out = others - seen.wrongly_covered
+            yield (
+                f"Rules out {shut_out:,} of the {counted(others, 'row')} not predicted {label} "
+                f"({percent(shut_out / others, 0)})."
+            )
+    elif rule.kind == "strong" and seen.errors == 0:
+        if seen.class_rows:
+            yield f"Covers the {counted(seen.class_rows, 'row')} predicted {label}, and no other."
+    elif seen.class_rows:
+        yield (
+            f"Covers {seen.covered:,} of the {counted(seen.class_rows, 'row')} predicted {label} "
+            f"({percent(seen.recall, 0)})."
+        )
+
+
+def agreement(seen: Coverage) -> str:
+    return (
+        f"{seen.rows - seen.errors:,} of {counted(seen.rows, 'row')}: "
+        f"fidelity {percent(seen.fidelity)}, precision {percent(seen.precision)}, "
+        f"recall {percent(seen.recall)}."
+    )
+
+
+def size_phrase(rule: Rule) -> str:
+    """`14 literals in 5 terms`."""
+    groups = len(rule.terms or rule.clauses or ())
+    size = counted(rule.size or 0, "literal")
+    return f"{size} in {counted(groups, group_noun(rule))}" if groups > 1 else size
+
+
+def group_noun(rule: Rule) -> str:
+    return "clause" if rule.form == "cnf" else "term"
+
+
+def proof(rule: Rule) -> str:
+    """The rule's size, and what is proved about the best that could be done."""
+    verdict = _proved(rule) if rule.status == "optimal" else _not_proved(rule)
+    return f"{size_phrase(rule)}: {verdict}."
+
+
+def _proved(rule: Rule) -> str:
+    objective = rule.objective
+    within = "" if rule.budget is None else f" within {counted(rule.budget, 'literal')}"
+    if objective.name == "errors":
+        return f"proved to make the fewest errors{within}"
+    if objective.name == "covered":
+        return f"proved to cover the most rows{within}"
+    if objective.name == "terms":
+        return f"proved to have the fewest {group_noun(rule)}s"
+    if objective.sense == "max":
+        return "proved longest"
+    names_family = rule.kind == "strong" and (rule.size or 0) > 1
+    return f"proved shortest {_FAMILIES[rule.form]}" if names_family else "proved shortest"
+
+
+def _not_proved(rule: Rule) -> str:
+    objective, bound = rule.objective, rule.objective.bound
+    rival = (
+        "no rule" if rule.budget is None else f"no rule within {counted(rule.budget, 'literal')}"
+    )
+    if objective.name == "errors":
+        limit = f"; {rival} makes fewer than {counted(bound, 'error')}" if bound else ""
+        return f"the best found, not proved best{limit}"
+    if objective.name == "covered":
+        limit = f"; {rival} covers more than {counted(bound, 'row')}" if bound else ""
+        return f"the best found, not proved best{limit}"
+    if objective.sense == "max":
+        limit = f"; none has more than {bound:,}" if bound else ""
+        return f"the longest found, not proved longest{limit}"
+    noun = group_noun(rule) if objective.name == "terms" else "literal"
+    limit = f"; any such rule needs at least {counted(bound, noun)}" if bound else ""
+    return f"the shortest found, not proved shortest{limit}"
+
+
+def _unanswered(rule: Rule) -> Iterator[str]:
+    if rule.status == "unknown":
+        known = "One may still exist."
+        if rule.lower_bound:
+            known = f"If one exists, it has at least {counted(rule.lower_bound, 'literal')}."
+        yield f"{known} A larger --time-limit may settle it."
+
+
+def held_out(rule: Rule) -> Iterator[str]:
+    if rule.holdout is not None:
+        yield f"On held-out rows it agrees on {agreement(rule.holdout)}"
+
+
+def caveats(rule: Rule) -> list[str]:
+    """The certificate and the notes."""
+    certified = [] if rule.certificate is None else certificate_sentences(rule.certificate)
+    return [printable(line) for line in (*certified, *rule.notes)]
+
+
+def assumptions(rules: Sequence[Rule]) -> list[str]:
+    """What the rules take for granted, each thing once."""
+    return list(dict.fromkeys(line for rule in rules for line in _assumed(rule)))
+
+
+def _assumed(rule: Rule) -> Iterator[str]:
+    assumed = rule.assumptions
+    if assumed.vote == "hard":
+        yield "Assumed: each tree casts one vote, which may differ from the model's own predict."
+    if rule.scope == "data":
+        if rule.certificate is None or not rule.certificate.certified:
+            yield "Nothing is promised about inputs other than these rows."
+        return
+    yield f"Assumed: {'any value may be' if assumed.allow_missing else 'no value is'} missing."
+    for exhaustive, amount in ((True, "exactly"), (False, "at most")):
+        names = [value_text(g.name) for g in assumed.theory.one_hot if g.exhaustive == exhaustive]
+        if names:
+            yield f"Assumed: {amount} one category holds for each of {_listed(names, ', ')}."
+    if assumed.theory.statements:
+        lines = [printable(statement.text) for statement in assumed.theory.statements]
+        yield f"Assumed: {_listed(lines, '; ')}."
+
+
+def _listed(items: Sequence[str], separator: str) -> str:
+    more = len(items) - _MOST_LISTED
+    return separator.join(items[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def listed_parts(rule: Rule) -> tuple[Formula, ...]:
+    """The parts that get a line each; none where the formula reads better on one line."""
+    formula = rule.formula
+    if formula is None or isinstance(formula, Literal) or len(formula.parts) < 2:
+        return ()
+    is_flat = rule.size == len(formula.parts) <= _MOST_ON_ONE_LINE
+    return () if is_flat and (rule.kind == "left" or rule.coverage is None) else formula.parts
+
+
+def rows_by_part(rule: Rule) -> list[int]:
+    """The rows that each term covers, or that each clause rules out, where these are known."""
+    seen = rule.coverage
+    if seen is None or len(seen.term_rows) != len(listed_parts(rule)):
+        return []
+    return [seen.rows - rows if rule.form == "cnf" else rows for rows in seen.term_rows]
+
+
+def reach_of(other: Alternative, rule: Rule) -> str:
+    """How much of the class a longer right weak term covers."""
+    if other.covered is not None and rule.coverage is not None and rule.coverage.class_rows:
+        share = percent(other.covered / rule.coverage.class_rows, 0)
+        return f"{counted(other.covered, 'row')} ({share})"
+    return "" if other.support is None else f"about {percent(other.support, 0)}"
+
+
+def advice_on_length(rule: Rule) -> str:
+    needs = "" if rule.scope == "data" else "--scope data and "
+    return (
+        f"For a rule short enough to read, give up exactness: try {needs}--budget 10, "
+        "--min-fidelity 0.95 or --frontier."
+    )
+
+
+def frontier_table(rules: Sequence[Rule]) -> tuple[list[str], list[list[str]]]:
+    """The headings and the figures of a frontier, a row for each rule."""
+    rows = []
+    for rule in rules:
+        seen = rule.coverage
+        assert seen is not None
+        row = {
+            "literals": str(rule.size),
+            "fidelity": percent(seen.fidelity),
+            "precision": percent(seen.precision),
+            "recall": percent(seen.recall),
+            "errors": f"{seen.errors:,}",
+        }
+        if all(other.holdout for other in rules) and rule.holdout is not None:
+            row["held-out fidelity"] = percent(rule.holdout.fidelity)
+        if all(other.certificate for other in rules) and rule.certificate is not None:
+            bound = rule.certificate
+            row["certified error"] = f"<= {percent(bound.epsilon)}" if bound.certified else "no"
+        rows.append(row | {"proved best": "yes" if rule.status == "optimal" else "no"})
+    return list(rows[0]), [list(row.values()) for row in rows]
+
+
+def frontier_explanation(rules: Sequence[Rule]) -> list[str]:
+    first = rules[0]
+    opening = claim(first).replace("this holds", "one of these holds")
+    if first.kind != "right":
+        opening = claim(first).replace("this holds", "each of these holds")
+    notes = dict.fromkeys(printable(note) for rule in rules for note in rule.notes)
+    return [f"{opening.replace('An approximation', 'Approximations', 1)} {evidence(first)}", *notes]
