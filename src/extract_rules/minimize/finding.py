@@ -23,6 +23,8 @@ class Finding:
     support: float | None = None
     alternatives: tuple[Alternative, ...] = ()
     notes: tuple[str, ...] = ()
+    exact_values: bool = False
+    """Keep the thresholds as they are, where shorter decimals would change what is claimed."""
 
 
 def smallest(formula: Formula | None, bound: int, question: Question) -> Finding:

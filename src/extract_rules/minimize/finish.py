@@ -25,7 +25,7 @@ def checked_rule(
     setting: Setting, question: Question, label: int, finding: Finding, seconds: float
 ) -> Rule:
     """The finding as a rule. Raises SelfCheckError unless the rows bear out all that it claims."""
-    printed = _printer(setting, question.scope)
+    printed = _printer(setting, question.scope, finding.exact_values)
     formula, measured = finding.formula, None
     if formula is not None:
         formula = formulas.map_literals(formula, printed)
@@ -65,7 +65,7 @@ def checked_rule(
     return rule
 
 
-def _printer(setting: Setting, scope: Scope) -> Callable[[Literal], Literal]:
+def _printer(setting: Setting, scope: Scope, exact_values: bool) -> Callable[[Literal], Literal]:
     features = {feature.name: feature for feature in setting.ensemble.features}
 
     @cache
@@ -73,14 +73,14 @@ def _printer(setting: Setting, scope: Scope) -> Callable[[Literal], Literal]:
         if scope == "data" and setting.rows is not None:
             column = setting.rows.values(literal.feature)
             can_be_missing = bool(is_missing(column).any())
-            if literal.is_threshold:
-                short = cutting_like(literal.threshold, column.astype(np.float64))
-                literal = replace(literal, value=short, shown=None)
         else:
-            can_be_missing = setting.assumptions.allow_missing
-            if literal.is_threshold and isinstance(literal.feature, str):
-                short = indistinguishable(literal.threshold, features[literal.feature])
-                literal = replace(literal, shown=None if short == literal.value else short)
+            column, can_be_missing = None, setting.assumptions.allow_missing
+        if literal.is_threshold and column is not None and not exact_values:
+            short = cutting_like(literal.threshold, column.astype(np.float64))
+            literal = replace(literal, value=short, shown=None)
+        elif literal.is_threshold and isinstance(literal.feature, str):
+            short = indistinguishable(literal.threshold, features[literal.feature])
+            literal = replace(literal, shown=None if short == literal.value else short)
         # Where nothing is missing the model's routing of gaps is noise, and is not printed.
         return literal if can_be_missing else replace(literal, missing=False)
 

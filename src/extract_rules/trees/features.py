@@ -16,6 +16,8 @@ class Feature:
     name: str
     categories: tuple[Value, ...] | None = None
     accepts_missing: bool = True
+    accepts_unknown: bool = True
+    """Whether the model takes a category outside `categories`."""
     as_seen: Callable[[NDArray[np.float64]], NDArray[np.float64]] | None = field(
         default=None, compare=False, repr=False
     )
