@@ -47,15 +47,19 @@ class Cnf:
                 raise TooLargeError
             self.clauses.append(clause)
 
+    def at_most(self, most: int, literals: Sequence[int]) -> None:
+        """Sinz's counter: `counts[i]` holds once more than i of the literals so far do."""
+        earlier: Sequence[int] = ()
+        for literal in literals if most < len(literals) else ():
+            counts = self.block(min(most, len(earlier) + 1))
+            self.add(-literal, *counts[:1])
+            for index, count in enumerate(earlier):
+                self.add(-count, counts[index])
+                self.add(-count, -literal, *counts[index + 1 : index + 2])
+            earlier = counts
+
     def at_most_one(self, literals: Sequence[int]) -> None:
-        """A ladder: `earlier` holds once any literal so far does."""
-        earlier = None
-        for literal in literals:
-            so_far = self.new()
-            self.add(-literal, so_far)
-            if earlier is not None:
-                self.extend([(-earlier, so_far), (-earlier, -literal)])
-            earlier = so_far
+        self.at_most(1, literals)
 
     def since(self, start: int, clock: Clock) -> Iterator[Sequence[int]]:
         """The clauses from `start` on. Raises TimeoutError if the clock expires on the way."""

@@ -1,0 +1,95 @@
+"""Answer `--longest` and `--min-size`, in either scope."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from extract_rules.logic.formulas import Term, dnf
+from extract_rules.logic.literals import Literal
+from extract_rules.logic.rules import Objective, Status
+from extract_rules.minimize.finding import Finding
+from extract_rules.minimize.nontrivial.listed import largest_in_list, tidy_terms
+from extract_rules.minimize.nontrivial.slots import largest_in_slots
+from extract_rules.minimize.nontrivial.vocabulary import Escape, Largest, Vocabulary
+from extract_rules.minimize.question import Question
+from extract_rules.trees.possible import Possible
+from rule_solvers.clock import Clock
+
+# Beyond this many, the symmetry among slots costs more than a list of all the terms does.
+_FEW_TERMS = 3
+
+
+def longest_left(
+    possible: Possible,
+    letters: Iterable[Literal],
+    escape: Escape,
+    question: Question,
+    clock: Clock,
+) -> Finding:
+    """The largest non-trivial DNF that covers the class, or one of at least `min_size` literals."""
+    vocabulary = Vocabulary(possible, letters)
+    cap, least = question.max_terms, question.min_size or 0
+    listed = tidy_terms(vocabulary, clock.share(0.25)) if cap > _FEW_TERMS else None
+    if listed is None:
+        found = largest_in_slots(vocabulary, escape, cap, least, question.longest, clock)
+    else:
+        found = largest_in_list(vocabulary, listed, escape, cap, least, question.longest, clock)
+    within = f"of at most {cap} term{'s' * (cap != 1)}"
+    if found.terms is not None:
+        size = sum(map(len, found.terms))
+        if not question.longest:
+            return _finding(
+                found, "feasible", f"It is non-trivial, and has {least} or more literals."
+            )
+        status: Status = "optimal" if size == found.bound else "feasible"
+        return _finding(found, status, f"The search was among non-trivial DNFs {within}.")
+    if found.bound >= least:
+        return _finding(
+            found, "unknown", "Allow more time with --time-limit, or lower --max-terms."
+        )
+    if question.min_size is None:
+        return _finding(found, "none", f"No non-trivial DNF {within} covers the class.")
+    capped = f"No non-trivial DNF {within} covers the class with {least} or more literals"
+    return _without_the_cap(vocabulary, listed, escape, least, found, capped, clock)
+
+
+def _without_the_cap(
+    vocabulary: Vocabulary,
+    listed: list[Term] | None,
+    escape: Escape,
+    least: int,
+    capped: Largest,
+    proved: str,
+    clock: Clock,
+) -> Finding:
+    """The answer is no only if it is no for any number of terms."""
+    listed = tidy_terms(vocabulary, clock) if listed is None else listed
+    if listed is None:
+        free = Largest(None, _literals_in_all_terms(vocabulary))
+    else:
+        free = largest_in_list(vocabulary, listed, escape, len(listed), least, False, clock)
+    if free.bound < least:
+        return _finding(free, "none", f"{proved}, and neither does one of more terms.")
+    if free.terms is None:
+        return _finding(capped, "unknown", f"{proved}. One of more terms may: raise --max-terms.")
+    remedy = f"One of {len(free.terms)} terms does: raise --max-terms."
+    return _finding(replace(capped, terms=None), "unknown", f"{proved}. {remedy}")
+
+
+def _literals_in_all_terms(vocabulary: Vocabulary) -> int:
+    """At most: a term takes one literal, or none, from each direction."""
+    terms = 1
+    for direction in vocabulary.directions:
+        terms *= len(direction) + 1
+    return terms * len(vocabulary.directions)
+
+
+def _finding(found: Largest, status: Status, note: str) -> Finding:
+    size = None if found.terms is None else sum(map(len, found.terms))
+    return Finding(
+        formula=None if found.terms is None else dnf(found.terms),
+        status=status,
+        objective=Objective("literals", "max", size, found.bound if found.bound >= 0 else None),
+        notes=(note,),
+    )

@@ -1,0 +1,72 @@
+"""The paper's maximal left weak rule, on rows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from extract_rules.logic.formulas import Formula, Or, groups
+from extract_rules.logic.literals import Linear, Literal, columns_of
+from extract_rules.logic.table import Table, holds
+from extract_rules.minimize.decimals import cutting_like
+from extract_rules.minimize.finding import Finding
+from extract_rules.minimize.nontrivial.answer import longest_left
+from extract_rules.minimize.nontrivial.conditions import is_nontrivial
+from extract_rules.minimize.nontrivial.vocabulary import Input
+from extract_rules.minimize.question import Question
+from extract_rules.minimize.setting import Setting
+from extract_rules.trees.possible import Possible
+from rule_solvers.clock import Clock
+
+_ROWS_PER_ROUND = 4
+
+
+def longest_on_rows(
+    setting: Setting, rows: Table, question: Question, label: int, clock: Clock
+) -> Finding:
+    """The rule must cover the rows of the class, and be non-trivial on every possible input."""
+    ensemble = setting.ensemble
+    possible = Possible(ensemble.features, setting.assumptions.theory, _with_gaps(setting), clock)
+    escape = partial(_uncovered, rows.take(setting.predicted == label))
+    finding = longest_left(possible, ensemble.letters, escape, question, clock)
+    if finding.formula is None or _survives_shortening(possible, finding.formula, rows):
+        return finding
+    return replace(finding, exact_values=True)
+
+
+def _with_gaps(setting: Setting) -> set[str]:
+    """A rule on rows speaks of missing values only in the columns where the rows have some."""
+    return {
+        name
+        for index, axis in enumerate(setting.ensemble.grid.axes)
+        if not isinstance(axis.subject, Linear)
+        and (setting.cells[:, index] == axis.missing_cell).any()
+        for name in columns_of(axis.subject)
+    }
+
+
+def _uncovered(class_rows: Table, formula: Or) -> list[Input]:
+    missed = np.flatnonzero(~holds(formula, class_rows))
+    spread = missed[:: 1 + len(missed) // _ROWS_PER_ROUND]
+    return [partial(_holds_on, class_rows.take(np.array([row]))) for row in spread]
+
+
+def _holds_on(row: Table, literal: Literal) -> bool:
+    return bool(holds(literal, row)[0])
+
+
+def _survives_shortening(possible: Possible, formula: Formula, rows: Table) -> bool:
+    """Short decimals can merge two thresholds, or cross one of the theory's."""
+
+    def shortened(literal: Literal) -> Literal:
+        if not literal.is_threshold:
+            return literal
+        column = rows.values(literal.feature).astype(np.float64)
+        return replace(literal, value=cutting_like(literal.threshold, column))
+
+    try:
+        return is_nontrivial(possible, [tuple(map(shortened, term)) for term in groups(formula)])
+    except TimeoutError:
+        return False
