@@ -45,7 +45,7 @@ def run(
     found, interrupted = search_classes(
         plan.setting, plan.question, labels, seconds=seconds, n_jobs=n_jobs, progress=progress
     )
-    rules = as_rule_set(plain.RuleSet(tuple(plan.finish(found)), classes))
+    rules = as_rule_set(plain.RuleSet(tuple(plan.finish(found)), classes), setting.model)
     if interrupted:
         raise Interrupted(rules)
     return rules

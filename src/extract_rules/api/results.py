@@ -3,12 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from extract_rules.export import text
+from extract_rules.export.tree_sketch import TreeSketch, sketch
+from extract_rules.inputs.rule_file import RuleFile
 from extract_rules.logic import rules as plain
 from extract_rules.logic.literals import Value
+from extract_rules.trees.features import Feature
+from extract_rules.trees.model import Model
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """What a result keeps of its model, so that it can be saved, applied and drawn without it."""
+
+    classes: tuple[Value, ...]
+    features: tuple[Feature, ...] = ()
+    tree: TreeSketch | None = None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -19,18 +32,20 @@ class Rule(plain.Rule):
     and `formula`, `terms` and `size` are None.
     """
 
-    classes: tuple[Value, ...] = field(default=(), compare=False)
-    """All of the model's classes."""
+    _origin: _Origin = field(compare=False)
 
     def __str__(self) -> str:
-        return text.render(as_rule_set(self)).rstrip("\n")
+        return str(as_rule_set(self))
 
     def __repr__(self) -> str:
         return f"<Rule for {self.label!r}: {self.kind}, size {self.size}, {self.status}>"
 
+    def _repr_html_(self) -> str:
+        return as_rule_set(self)._repr_html_()
+
 
 @dataclass(frozen=True, repr=False)
-class RuleSet(plain.RuleSet):
+class RuleSet(RuleFile):
     """The rules from one run, as a sequence. Print it to read them."""
 
     rules: tuple[Rule, ...]
@@ -47,6 +62,11 @@ class RuleSet(plain.RuleSet):
     def __repr__(self) -> str:
         return f"RuleSet({', '.join(map(repr, self.rules))})"
 
+    def _repr_html_(self) -> str:
+        from extract_rules.export import html
+
+        return html.fragment(self, tree_of(self))
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a search. `rules` holds the best that had been found, checked as usual."""
@@ -56,15 +76,27 @@ class Interrupted(KeyboardInterrupt):
         self.rules = rules
 
 
-def as_rule_set(result: plain.Rule | plain.RuleSet) -> RuleSet:
+def as_rule_set(result: plain.Rule | plain.RuleSet, model: Model | None = None) -> RuleSet:
     """One rule or several, in the form that users hold."""
     if isinstance(result, RuleSet):
         return result
+    if isinstance(result, Rule):
+        return RuleSet((result,), result._origin.classes, result._origin.features)
     if isinstance(result, plain.Rule):
-        classes = result.classes if isinstance(result, Rule) else ()
-        result = plain.RuleSet((result,), classes or (result.label,))
-    rules = tuple(Rule(**_values(rule), classes=result.classes) for rule in result)
-    return RuleSet(rules, result.classes)
+        result = plain.RuleSet((result,), (result.label,))
+    origin = _Origin(result.classes, result.features if isinstance(result, RuleFile) else ())
+    if model is not None:
+        ensemble = model.ensemble
+        features = tuple(replace(feature, as_seen=None) for feature in ensemble.features)
+        tree = sketch(model) if len(ensemble.trees) == 1 else None
+        origin = _Origin(ensemble.classes, features, tree)
+    rules = tuple(Rule(**_values(rule), _origin=origin) for rule in result)
+    return RuleSet(rules, origin.classes, origin.features)
+
+
+def tree_of(rules: RuleSet) -> TreeSketch | None:
+    """The model that the rules came from, if it was a single tree."""
+    return rules[0]._origin.tree if rules else None
 
 
 def _values(rule: plain.Rule) -> dict[str, Any]:

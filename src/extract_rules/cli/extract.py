@@ -9,6 +9,7 @@ import click
 from extract_rules.cli import options
 from extract_rules.cli.messages import ExitCode, tell
 from extract_rules.cli.progress import ProgressLine
+from extract_rules.errors import InputError
 from extract_rules.export.formats import FORMAT_OF_SUFFIX, RULE_FORMATS
 from extract_rules.version import __version__
 
@@ -130,11 +131,12 @@ def command(
       extract-rules forest.pkl --data rows.csv --class male --budget 12
     """
     from extract_rules.api import extraction
-    from extract_rules.api import output as formats
+    from extract_rules.api.output import render_rules
     from extract_rules.api.results import Interrupted
 
     inputs = (model, data, flags["theory"], flags["holdout"])
     format_name = options.chosen_format(format_name, output, FORMAT_OF_SUFFIX)
+    _check_format(format_name, flags["frontier"])
     options.check_output(output, inputs)
     try:
         with ProgressLine(_measure(flags)) as progress:
@@ -143,9 +145,18 @@ def command(
     except Interrupted as interruption:
         tell("Interrupted. This is the best that was found so far.")
         rules, code = interruption.rules, ExitCode.INTERRUPTED
-    text = formats.rendered(rules, format_name, complete=output is not None)
+    text = render_rules(rules, format_name, complete=output is not None)
     options.write_output(text, output, inputs)
     return code
+
+
+def _check_format(name: str, frontier: bool) -> None:
+    if name not in RULE_FORMATS:
+        raise InputError(f"rules cannot be written as {name}: choose another --format or file name")
+    if frontier and name in ("sql", "pandas"):
+        raise InputError(
+            f"--format {name} takes one rule for a class: use --budget, not --frontier"
+        )
 
 
 def _measure(flags: dict[str, Any]) -> str:

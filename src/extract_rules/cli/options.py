@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import click
 
 from extract_rules.cli.messages import tell
+from extract_rules.export.names import printable
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -81,13 +82,21 @@ def write_output(text: str, path: str | None, inputs: Iterable[str | None] = ())
             # A pipe gets UTF-8 whatever the locale; a terminal gets escapes for what it lacks.
             encoding = None if sys.stdout.isatty() else "utf-8"
             sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-        sys.stdout.write(text)
+        sys.stdout.write(_defused(text) if sys.stdout.isatty() else text)
         sys.stdout.flush()
         return
     from extract_rules.inputs.files import write_atomically
 
     write_atomically(path, text, inputs=_files(inputs))
     tell(f"Wrote {path}.")
+
+
+def _defused(text: str) -> str:
+    """SQL has to spell a name exactly, control characters and all. A terminal must not get those."""
+    shown = "\n".join(map(printable, text.split("\n")))
+    if shown != text:
+        tell("warning: control characters are shown as escapes: use -o for the exact text")
+    return shown
 
 
 def _files(inputs: Iterable[str | None]) -> list[str]:

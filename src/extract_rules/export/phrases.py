@@ -21,6 +21,8 @@ class Notation:
     number: Callable[[float], str] = number_text
     words: Mapping[str, str] = field(default_factory=dict)
     """Replacements for `and`, `<=`, `is missing`, `{` and so on."""
+    test: Callable[[str], str] = str
+    """Wraps each comparison."""
 
     def word(self, word: str) -> str:
         return self.words.get(word, word)
@@ -48,8 +50,7 @@ class Phraser:
 
     def formula(self, formula: Formula, nested: bool = False) -> str:
         """The formula on one line; `nested` asks for brackets where it has several parts."""
-        while not isinstance(formula, Literal) and len(formula.parts) == 1:
-            formula = formula.parts[0]
+        formula = unwrapped(formula)
         if isinstance(formula, Literal):
             return self._test(self._undummied(formula), nested)
         conjunction = isinstance(formula, And)
@@ -66,9 +67,7 @@ class Phraser:
 
     def _merged(self, parts: Sequence[Formula], conjunction: bool) -> list[Formula | _Range]:
         merged: list[Formula | _Range] = []
-        for part in parts:
-            while not isinstance(part, Literal) and len(part.parts) == 1:
-                part = part.parts[0]
+        for part in map(unwrapped, parts):
             if isinstance(part, Literal):
                 _merge_into(merged, self._undummied(part), conjunction)
             else:
@@ -88,6 +87,9 @@ class Phraser:
         return Literal(name, "==" if is_set else "!=", category, literal.missing)
 
     def _test(self, test: Literal | _Range, nested: bool) -> str:
+        return self._notation.test(self._comparison(test, nested))
+
+    def _comparison(self, test: Literal | _Range, nested: bool) -> str:
         word = self._notation.word
         literal = test.at_most if isinstance(test, _Range) else test
         subject = self._subject(literal.feature)
@@ -125,6 +127,13 @@ class Phraser:
             factor = f"{notation.number(abs(weight))} {notation.word('*')} " * (abs(weight) != 1)
             text += f"{sign}{factor}{notation.value(name)}"
         return text
+
+
+def unwrapped(formula: Formula) -> Formula:
+    """The formula without the outer connectives that have a single part."""
+    while not isinstance(formula, Literal) and len(formula.parts) == 1:
+        formula = formula.parts[0]
+    return formula
 
 
 def _merge_into(parts: list[Formula | _Range], literal: Literal, conjunction: bool) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from extract_rules.inputs.rule_file import FORMAT
+from extract_rules.inputs.rule_file import FORMAT, RuleFile
 from extract_rules.logic.formulas import And, Formula, Term
 from extract_rules.logic.literals import Function, Linear, Literal
 from extract_rules.logic.rules import Coverage, Rule, RuleSet
@@ -17,16 +17,21 @@ _EXACT_INTEGERS = 2**53
 
 
 def render(rules: RuleSet) -> str:
-    document = {
+    document: dict[str, Any] = {
         "format": FORMAT,
         "classes": rules.classes,
         "rules": [rule_to_json(rule) for rule in rules],
     }
+    if isinstance(rules, RuleFile) and rules.features:
+        document["features"] = [
+            {"name": f.name} | ({} if f.categories is None else {"categories": f.categories})
+            for f in rules.features
+        ]
     return dumps(document)
 
 
 def dumps(document: object) -> str:
-    """Strict JSON in ASCII, indented, with each literal and each list of numbers on one line."""
+    """Strict JSON in ASCII, indented, with each literal, named thing and flat list on one line."""
     return _laid_out(document, "") + "\n"
 
 
@@ -127,7 +132,7 @@ def _coverage(seen: Coverage | None) -> dict[str, Any] | None:
 
 def _laid_out(value: object, margin: str) -> str:
     inner = margin + "  "
-    if isinstance(value, dict) and value and "op" not in value:
+    if isinstance(value, dict) and value and "op" not in value and "name" not in value:
         lines = [
             f"{inner}{json.dumps(key)}: {_laid_out(part, inner)}" for key, part in value.items()
         ]

@@ -47,42 +47,39 @@ def no_rule(rule: Rule) -> str:
     kind = KIND_NAMES[rule.kind]
     if rule.status == "none":
         return f"proved that no such {kind} exists"
-    return f"no {kind} found in the time given"
+    return f"no {kind} was found"
 
 
 def explanation(rule: Rule) -> list[str]:
     """Everything there is to say under a rule's formula, a line at a time."""
-    if rule.formula is None:
-        return [*_unanswered(rule), *caveats(rule)]
-    return [
-        f"{claim(rule)} {evidence(rule)}",
-        *_reach(rule),
-        proof(rule),
-        *held_out(rule),
-        *caveats(rule),
-    ]
+    opening = unanswered(rule)
+    if rule.formula is not None:
+        opening = [f"{claim(rule)} {evidence(rule)}", *figures(rule)]
+    certified = [] if rule.certificate is None else certificate_sentences(rule.certificate)
+    return [printable(line) for line in (*opening, *certified, *rule.notes)]
+
+
+def figures(rule: Rule) -> list[str]:
+    """What the rule covers, how large it is, and how it did on held-out rows."""
+    return [*_reach(rule), proof(rule), *_held_out(rule)]
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def claim(rule: Rule) -> str:
-    predicts = f"{predictor(rule)} predicts {value_text(rule.label)}"
-    opening = predicts[0].upper() + predicts[1:]
-    if rule.size == 0 and rule.kind == "strong":
-        never = rule.formula is not None and not is_true(rule)
-        return (
-            opening.replace(" predicts ", " never predicts " if never else " always predicts ", 1)
-            + "."
-        )
+    subject, label = predictor(rule), value_text(rule.label)
+    predicts = f"{subject} predicts {label}"
+    if rule.formula is not None and rule.size == 0 and rule.kind == "strong":
+        how_often = "always" if holds(rule.formula, Table({}, 1))[0] else "never"
+        return capitalised(f"{subject} {how_often} predicts {label}.")
     return {
-        "strong": f"{opening} exactly when this holds.",
+        "strong": capitalised(f"{predicts} exactly when this holds."),
         "right": f"Whenever this holds, {predicts}.",
         "left": f"Whenever {predicts}, this holds.",
         "approximate": f"An approximation of when {predicts}.",
     }[rule.kind]
-
-
-def is_true(rule: Rule) -> bool:
-    """The value of a rule without literals."""
-    return rule.formula is not None and bool(holds(rule.formula, Table({}, 1))[0])
 
 
 def evidence(rule: Rule) -> str:
@@ -124,9 +121,9 @@ def _reach(rule: Rule) -> Iterator[str]:
         )
 
 
-def agreement(seen: Coverage) -> str:
+def agreement(seen: Coverage, noun: str = "row") -> str:
     return (
-        f"{seen.rows - seen.errors:,} of {counted(seen.rows, 'row')}: "
+        f"{seen.rows - seen.errors:,} of {counted(seen.rows, noun)}: "
         f"fidelity {percent(seen.fidelity)}, precision {percent(seen.precision)}, "
         f"recall {percent(seen.recall)}."
     )
@@ -183,23 +180,28 @@ def _not_proved(rule: Rule) -> str:
     return f"the shortest found, not proved shortest{limit}"
 
 
-def _unanswered(rule: Rule) -> Iterator[str]:
-    if rule.status == "unknown":
-        known = "One may still exist."
-        if rule.lower_bound:
-            known = f"If one exists, it has at least {counted(rule.lower_bound, 'literal')}."
-        yield f"{known} A larger --time-limit may settle it."
+def unanswered(rule: Rule) -> list[str]:
+    if rule.status != "unknown":
+        return []
+    known = "One may still exist."
+    if rule.lower_bound:
+        known = f"If one exists, it has at least {counted(rule.lower_bound, 'literal')}."
+    # The search knows better what stood in its way, if it says.
+    return [known if rule.notes else f"{known} A larger --time-limit may settle it."]
 
 
-def held_out(rule: Rule) -> Iterator[str]:
-    if rule.holdout is not None:
-        yield f"On held-out rows it agrees on {agreement(rule.holdout)}"
-
-
-def caveats(rule: Rule) -> list[str]:
-    """The certificate and the notes."""
-    certified = [] if rule.certificate is None else certificate_sentences(rule.certificate)
-    return [printable(line) for line in (*certified, *rule.notes)]
+def _held_out(rule: Rule) -> Iterator[str]:
+    seen = rule.holdout
+    if seen is None:
+        return
+    if rule.kind == "right":
+        selected = counted(seen.covered + seen.wrongly_covered, "held-out row")
+        yield f"Holds on {selected} of {seen.rows:,}, and is wrong on {seen.wrongly_covered:,}."
+    elif rule.kind == "left":
+        in_class = counted(seen.class_rows, "held-out row")
+        yield f"Holds on {seen.covered:,} of the {in_class} predicted {value_text(rule.label)}."
+    else:
+        yield f"Agrees on {agreement(seen, 'held-out row')}"
 
 
 def assumptions(rules: Sequence[Rule]) -> list[str]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from extract_rules.errors import InputError
-from extract_rules.inputs.files import read_json
+from extract_rules.inputs.files import name_of, read_json
 from extract_rules.inputs.rule_file_fields import Fields, checked, members, record
 from extract_rules.logic import formulas
 from extract_rules.logic.certificates import Certificate
@@ -29,6 +30,7 @@ from extract_rules.logic.rules import (
     VoteName,
 )
 from extract_rules.logic.theory import OneHot, Statement, Theory
+from extract_rules.trees.features import Feature
 
 Functions: TypeAlias = Mapping[str, Callable[..., Any]]
 
@@ -37,15 +39,22 @@ FORMAT = f"extract-rules/{_VERSION}"
 _BODIES = {"dnf": "terms", "cnf": "clauses", "any": "formula"}
 
 
-def load_rules(path: str | os.PathLike[str], functions: Functions | None = None) -> RuleSet:
+@dataclass(frozen=True)
+class RuleFile(RuleSet):
+    """Rules with the model's columns, in order, so that new rows can be read without the model."""
+
+    features: tuple[Feature, ...] = field(default=(), compare=False)
+
+
+def load_rules(path: str | os.PathLike[str], functions: Functions | None = None) -> RuleFile:
     """The rules in a JSON file. `functions` supplies the named functions that they use."""
     document = read_json(path)
-    _check_format(document, os.fspath(path))
+    _check_format(document, name_of(path))
     try:
         return rules_from_json(document, functions)
     except InputError as error:
         raise InputError(
-            f"{os.fspath(path)} is not a valid rule file: {error}; correct it, or extract again"
+            f"{name_of(path)} is not a valid rule file: {error}; correct it, or extract again"
         ) from None
 
 
@@ -62,13 +71,21 @@ def _check_format(document: object, path: str) -> None:
     raise InputError(f"{path} holds no rules: save some with `extract-rules MODEL -o rules.json`")
 
 
-def rules_from_json(document: object, functions: Functions | None = None) -> RuleSet:
+def rules_from_json(document: object, functions: Functions | None = None) -> RuleFile:
     fields = Fields(document, "")
     rules = tuple(_rule(Fields(*item), functions) for item in fields.items("rules"))
     if not rules:
         raise InputError("its list of rules is empty")
     classes = fields.get("classes", tuple[Value, ...], ())
-    return RuleSet(rules, tuple(dict.fromkeys([*classes, *(rule.label for rule in rules)])))
+    classes = tuple(dict.fromkeys([*classes, *(rule.label for rule in rules)]))
+    features = tuple(_feature(Fields(*item)) for item in fields.items("features", []))
+    return RuleFile(rules, classes, features)
+
+
+def _feature(fields: Fields) -> Feature:
+    return Feature(
+        fields.get("name", str), fields.get("categories", tuple[Value, ...] | None, None)
+    )
 
 
 def literal_from_json(

@@ -1,0 +1,143 @@
+"""Classify rows with rules alone."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extract_rules.api.output import rules_from
+from extract_rules.api.preparation import find_label
+from extract_rules.api.results import Rule, RuleSet
+from extract_rules.errors import InputError
+from extract_rules.export.decision import decision_list, terms_of, usable_rules
+from extract_rules.export.names import value_text
+from extract_rules.export.text import formula_text
+from extract_rules.inputs.rule_file import Functions
+from extract_rules.inputs.tables import read_table
+from extract_rules.logic import formulas
+from extract_rules.logic.formulas import Formula
+from extract_rules.logic.functions import bind
+from extract_rules.logic.literals import Literal, Value, columns_of
+from extract_rules.logic.table import Table, holds
+from extract_rules.trees.features import Feature
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NO_CLASS = -1
+
+
+def apply_rules(
+    rules: Rule | RuleSet | str | os.PathLike[str],
+    data: Any,
+    *,
+    default: Value | None = None,
+    functions: Functions | None = None,
+) -> pd.DataFrame:
+    """Each row's `class`, the `outcome` and the `terms` that fired, without the model.
+
+    The outcome is "rule"; "overlap" where rules of several classes hold and the widest term wins;
+    "otherwise" where no rule holds and only one class is left; or "gap", where the class is
+    `default`.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from extract_rules import extract
+    >>> rows = [[1], [2], [3], [4]]
+    >>> tree = DecisionTreeClassifier().fit(rows, ["low", "low", "high", "high"])
+    >>> apply_rules(extract(tree, rows), [[0], [9]])["terms"].tolist()
+    [('low: x0 <= 2.5',), ('high: x0 > 2.5',)]
+    """
+    import pandas as pd
+
+    found = _bound(rules_from(rules), functions)
+    fallback = None if default is None else found.classes[find_label(found.classes, default)]
+    rows = read_rows(found, data)
+    winners, outcomes = decide(found, rows)
+    # NO_CLASS indexes the last entry.
+    labels = np.array([*found.classes, fallback], dtype=object)[winners]
+    columns = {
+        "class": pd.Series(labels, dtype=object),
+        "outcome": pd.Series(outcomes),
+        "terms": pd.Series(_fired(found, rows), dtype=object),
+    }
+    table = pd.DataFrame(columns)
+    return table.set_axis(data.index) if isinstance(data, pd.DataFrame) else table
+
+
+def decide(rules: RuleSet, rows: Table) -> tuple[NDArray[np.intp], NDArray[np.str_]]:
+    """The index of each row's class, or NO_CLASS, and how that came about."""
+    decision = decision_list(rules)
+    winners = np.full(len(rows), NO_CLASS, dtype=np.intp)
+    contested = np.zeros(len(rows), dtype=bool)
+    for case in decision.cases:
+        label, selected = rules.classes.index(case.label), holds(case.condition, rows)
+        winners[selected & (winners == NO_CLASS)] = label
+        contested |= selected & (winners != label)
+    left_over = winners == NO_CLASS
+    if decision.otherwise is not None:
+        winners[left_over] = rules.classes.index(decision.otherwise)
+    unclaimed = "gap" if decision.otherwise is None else "otherwise"
+    return winners, np.where(left_over, unclaimed, np.where(contested, "overlap", "rule"))
+
+
+def read_rows(rules: RuleSet, data: Any) -> Table:
+    """The rows as the rules read them. A table with names needs only the columns that they use."""
+    used = [x for formula in _formulas(rules) for x in formulas.literals(formula)]
+    features = rules.features or tuple(_inferred_features(used))
+    if _has_names(data) and not all(f.name == f"x{i}" for i, f in enumerate(features)):
+        needed = {name for literal in used for name in columns_of(literal.feature)}
+        features = tuple(f for f in features if f.name in needed) or features[:1]
+    # A rule has an answer for any value, even one that its model would refuse.
+    lenient = [replace(f, accepts_missing=True, accepts_unknown=True) for f in features]
+    return read_table(data, lenient or None)
+
+
+def _has_names(data: Any) -> bool:
+    if isinstance(data, str | os.PathLike):
+        return not os.fspath(data).lower().endswith(".npy")
+    return any(isinstance(name, str) for name in getattr(data, "columns", ()))
+
+
+def _inferred_features(literals: Sequence[Literal]) -> Iterator[Feature]:
+    """For a file that does not list the model's columns: what its literals imply."""
+    tests: dict[str, list[Literal]] = {}
+    for literal in literals:
+        for name in columns_of(literal.feature):
+            tests.setdefault(name, []).append(literal)
+    for name, its in tests.items():
+        members = tuple(dict.fromkeys(value for literal in its for value in literal.members))
+        numeric = any(x.is_threshold or x.feature != name for x in its)
+        numeric |= bool(members) and not any(isinstance(value, str) for value in members)
+        yield Feature(name, None if numeric else members)
+
+
+def _formulas(rules: RuleSet) -> list[Formula]:
+    return [rule.formula for rule in rules if rule.formula is not None]
+
+
+def _bound(rules: RuleSet, functions: Functions | None) -> RuleSet:
+    if not _formulas(rules):
+        raise InputError("there is no rule to apply, since none was found: extract again")
+    if not functions:
+        return rules
+    bound = (
+        rule if rule.formula is None else replace(rule, formula=bind(rule.formula, functions))
+        for rule in rules
+    )
+    return replace(rules, rules=tuple(bound))
+
+
+def _fired(rules: RuleSet, rows: Table) -> list[tuple[str, ...]]:
+    fired: list[list[str]] = [[] for _ in range(len(rows))]
+    for rule in usable_rules(rules):
+        for term, _ in terms_of(rule):
+            words = formula_text(term, rule.assumptions.theory.one_hot)
+            named = f"{value_text(rule.label)}: {words}"
+            for row in np.flatnonzero(holds(term, rows)).tolist():
+                fired[row].append(named)
+    return list(map(tuple, fired))

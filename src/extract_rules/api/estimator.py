@@ -1,0 +1,116 @@
+"""Rule extraction as a scikit-learn classifier."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from extract_rules.api import extraction
+from extract_rules.api.applying import NO_CLASS, decide, read_rows
+from extract_rules.errors import InputError
+
+
+class RuleExtractor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier that predicts with the rules of a tree model.
+
+    `fit` uses a fitted `estimator` as it is, and fits a clone of an unfitted one. Cloning forgets
+    a fit, so inside GridSearchCV wrap a fitted model in `sklearn.frozen.FrozenEstimator`. The
+    other parameters are those of `extract`.
+
+    After `fit`, `rules_` holds a rule for each class and `estimator_` the model. `predict` settles
+    overlaps as `apply_rules` does, and gives rows in a gap `default_class_`, the class that the
+    model predicted most often.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> extractor = RuleExtractor(DecisionTreeClassifier())
+    >>> extractor.fit([[1], [2], [3], [4]], [0, 0, 1, 1]).predict([[0], [9]])
+    array([0, 1])
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        budget: int | None = None,
+        min_fidelity: float | None = None,
+        objective: Literal["literals", "terms"] = "literals",
+        form: Literal["dnf", "cnf", "any"] = "dnf",
+        vote: Literal["model", "hard"] = "model",
+        one_hot: str | Sequence[str] | None = None,
+        time_limit: float = extraction.DEFAULT_TIME_LIMIT,
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.budget = budget
+        self.min_fidelity = min_fidelity
+        self.objective = objective
+        self.form = form
+        self.vote = vote
+        self.one_hot = one_hot
+        self.time_limit = time_limit
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> RuleExtractor:
+        """Extract rules on the rows `X`. `y` is used only to fit an unfitted estimator."""
+        X = self._validated(X, reset=True)
+        self.estimator_ = self._fitted(X, y)
+        options = self.get_params(deep=False)
+        del options["estimator"]
+        self.rules_ = extraction.run(self.estimator_, X, None, options)
+        self.classes_ = np.asarray(getattr(self.estimator_, "classes_", self.rules_.classes))
+        sizes = [0 if rule.coverage is None else rule.coverage.class_rows for rule in self.rules_]
+        self.default_class_ = self.classes_[np.argmax(sizes)]
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class that the rules give each row."""
+        check_is_fitted(self, "rules_")
+        rows = read_rows(self.rules_, self._validated(X, reset=False))
+        winners, _ = decide(self.rules_, rows)
+        predicted: NDArray[Any] = self.classes_[winners]
+        predicted[winners == NO_CLASS] = self.default_class_
+        return predicted
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            inner = get_tags(self.estimator).input_tags
+            tags.input_tags.allow_nan, tags.input_tags.sparse = inner.allow_nan, inner.sparse
+        return tags
+
+    def _validated(self, X: Any, *, reset: bool) -> Any:
+        # A frame keeps its names and its categories. A pipeline's tags do not say what it takes.
+        if hasattr(X, "columns") or hasattr(self.estimator, "steps"):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True
+        return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=finite)
+
+    def _fitted(self, X: Any, y: Any) -> Any:
+        estimator = self.estimator
+        if isinstance(estimator, FrozenEstimator):
+            return estimator.estimator
+        if not hasattr(estimator, "fit"):
+            return estimator
+        try:
+            check_is_fitted(estimator)
+        except NotFittedError:
+            if y is None:
+                raise InputError(
+                    "RuleExtractor requires y to be passed, but the target y is None: "
+                    "pass y, or an estimator that is already fitted"
+                ) from None
+            y = column_or_1d(y, warn=True)
+            check_classification_targets(y)
+            return clone(estimator).fit(X, y)
+        return estimator

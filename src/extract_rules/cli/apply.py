@@ -1,0 +1,42 @@
+"""`extract-rules apply`: classify rows with saved rules."""
+
+from __future__ import annotations
+
+import click
+
+from extract_rules.cli import options
+from extract_rules.cli.messages import tell
+
+
+@click.command()
+@click.argument("rules")
+@click.argument("rows")
+@click.option("--default", metavar="LABEL", help="The class of rows in a gap.  [default: none]")
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["csv", "json"]),
+    help="[default: by the name of the -o file, else csv]",
+)
+@options.output
+def command(
+    rules: str, rows: str, default: str | None, format_name: str | None, output: str | None
+) -> None:
+    """Give each row of the table ROWS a class, by the saved RULES and without the model.
+
+    Where rules of several classes hold, the term that covered most rows wins. Where none holds,
+    the row gets no class, unless only one class is left.
+
+    \b
+      extract-rules forest.pkl --data rows.csv -o rules.json
+      extract-rules apply rules.json new.csv
+    """
+    from extract_rules.api.applying import apply_rules
+    from extract_rules.export import applied
+
+    options.check_output(output, (rules, rows))
+    table = apply_rules(rules, rows, default=default)
+    as_json = options.chosen_format(format_name, output, {".json": "json"}) == "json"
+    text = applied.as_json(table) if as_json else applied.as_csv(table)
+    options.write_output(text, output, (rules, rows))
+    tell(applied.summary(table))

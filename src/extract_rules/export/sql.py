@@ -1,0 +1,76 @@
+"""Rules as standard SQL: a WHERE clause for one class, a CASE expression for several.
+
+A formula has no NOT in it, so a comparison with NULL counts as false, as it should unless the
+literal takes missing values. Those that do say so with IS NULL.
+"""
+
+import numpy as np
+
+from extract_rules.export.code import Language
+from extract_rules.export.decision import decision_list, single_condition
+from extract_rules.export.names import number_text
+from extract_rules.logic.literals import Function, Linear, Literal, Subject, Value
+from extract_rules.logic.rules import RuleSet
+
+_OPERATORS = {"==": "=", "!=": "<>", "in": "IN", "not in": "NOT IN"}
+_TRUE, _FALSE = "1 = 1", "1 = 0"
+
+
+def render(rules: RuleSet) -> str:
+    language = Language(_literal, "AND", "OR", _TRUE, _FALSE, "--")
+    condition = single_condition(rules)
+    if condition is not None:
+        # In brackets, so that an AND added after it applies to every term.
+        return "WHERE " + language.expression(condition, gap="\n    ", nested=True) + "\n"
+    if all(rule.formula is None for rule in rules):
+        return language.remarks(rules)
+    decision = decision_list(rules)
+    lines = [
+        f"    WHEN {language.expression(case.condition)} THEN {_value(case.label)}"
+        for case in decision.cases
+    ] or [f"    WHEN {_FALSE} THEN NULL"]
+    otherwise = "NULL" if decision.otherwise is None else _value(decision.otherwise)
+    return "\n".join(["CASE", *lines, f"    ELSE {otherwise}", "END", language.remarks(rules)])
+
+
+def _literal(literal: Literal) -> str:
+    subject = _subject(literal.feature)
+    if literal.op in ("missing", "present"):
+        return f"{subject} IS {'NULL' if literal.missing else 'NOT NULL'}"
+    operand = ", ".join(map(_value, literal.members))
+    if literal.op in ("in", "not in"):
+        operand = f"({operand})"
+    test = f"{subject} {_OPERATORS.get(literal.op, literal.op)} {operand}"
+    if not literal.members:
+        test = _FALSE if literal.op == "in" else f"{subject} IS NOT NULL"
+    return f"({test} OR {subject} IS NULL)" if literal.missing else test
+
+
+def _subject(subject: Subject) -> str:
+    if isinstance(subject, Linear):
+        products = (f"{_double(weight)} * {_name(name)}" for name, weight in subject.weights)
+        return f"({' + '.join(products)})"
+    if isinstance(subject, Function):
+        return f"{_name(subject.name)}({', '.join(map(_name, subject.arguments))})"
+    return _name(subject)
+
+
+def _name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _value(value: Value) -> str:
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    # A plain decimal is read as an exact number, then rounded to the column's precision.
+    with np.errstate(over="ignore"):
+        survives = float(np.float32(value)) == value and len(number_text(value)) < 10
+    return number_text(value) if survives or isinstance(value, int) else _double(value)
+
+
+def _double(number: float) -> str:
+    """With an exponent, which is how SQL spells a floating-point number."""
+    text = number_text(number)
+    return text if "e" in text else f"{text}e0"
