@@ -4,16 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar, cast
 
+import numpy as np
+
+from extract_rules.api import results
+from extract_rules.api.black_boxes import load_black_box
 from extract_rules.errors import InputError
+from extract_rules.inputs.models import load_model
 from extract_rules.inputs.tables import read_table
-from extract_rules.logic.rules import Rule
+from extract_rules.inputs.wording import listed, quoted
+from extract_rules.logic import formulas
+from extract_rules.logic.rules import Rule, RuleSet
+from extract_rules.logic.table import Table
 from extract_rules.minimize.question import Question
 from extract_rules.minimize.setting import Setting
 from extract_rules.pac.bounds import DEFAULT_DELTA, check_probability
+from extract_rules.pac.distributions import as_frame, dtypes_of, read_columns
 from extract_rules.pac.holdout import Holdout, check_one_source, given_holdout, set_aside
 from extract_rules.pac.inheritance import relate_to_black_box
+from extract_rules.pac.interview import Interview
+from extract_rules.pac.oracles import Oracle
 from extract_rules.pac.rule_certificates import Examiner
+from extract_rules.trees.model import Model
+
+_Result = TypeVar("_Result", results.Rule, results.RuleSet)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +62,7 @@ class Certification:
                 against="model" if setting.model.surrogacy is None else "surrogate",
                 epsilon=self.epsilon,
                 delta=self.delta,
-                classes=len(found),
+                shared_among=len(found),
             )
             if self.picks_smallest:
                 rules.append(examiner.smallest_certified(of_class))
@@ -106,3 +122,80 @@ def _leaves_size_open(question: Question) -> bool:
         seed=question.seed,
         threads=question.threads,
     )
+
+
+def certify(
+    rules: _Result,
+    model: Any,
+    holdout: Any,
+    *,
+    epsilon: float | None = None,
+    delta: float = DEFAULT_DELTA,
+    data: Any = None,
+    trust: bool = False,
+) -> _Result:
+    """A rule, or several, with a certificate from rows that neither they nor the model have seen.
+
+    `model` is any black box. Without `epsilon`, the bound that the rows support is certified.
+    `delta` is shared among the rules. `data`, the rows that built them, is checked for overlap.
+
+    >>> certify(rule, forest, new_rows, epsilon=0.05).certificate.certified  # doctest: +SKIP
+    True
+    """
+    check_probability("delta", delta)
+    if epsilon is not None:
+        check_probability("epsilon", epsilon)
+    if not isinstance(rules, Rule | RuleSet):
+        raise InputError(f"cannot certify a {type(rules).__name__}: pass a Rule or a RuleSet")
+    given = results.as_rule_set(rules)
+    black_box = _as_voted(load_black_box(model, trust), given)
+    oracle = black_box if isinstance(black_box, Oracle) else Oracle(black_box)
+    held = _holdout_for(given, black_box, oracle, holdout, data)
+    interview = Interview(oracle, partial(as_frame, dtypes=dtypes_of(holdout)))
+    answers = interview.ask(held.rows)
+    is_surrogate = isinstance(black_box, Model) and black_box.surrogacy is not None
+    certified: list[Rule] = []
+    for rule in given:
+        if oracle.classes is not None and rule.label not in oracle.classes:
+            raise InputError(
+                f"the rule is about the class {quoted(rule.label)}, and the model's classes are "
+                f"{listed(oracle.classes)}: pass the model that it came from"
+            )
+        same_class = np.array([label == rule.label for label in interview.classes])
+        examiner = Examiner(
+            holdout=held,
+            in_class=same_class[answers],
+            against="surrogate" if is_surrogate else "model",
+            epsilon=epsilon,
+            delta=delta,
+            shared_among=len(given),
+        )
+        certified += examiner.certify_each([rule])
+    result = results.as_rule_set(RuleSet(tuple(certified), given.classes))
+    return cast(Any, result[0] if isinstance(rules, Rule) else result)
+
+
+def _as_voted(black_box: Any, rules: RuleSet) -> Any:
+    """The model as the rules read it: a hard vote is not its own `predict`."""
+    if not any(rule.assumptions.vote == "hard" for rule in rules):
+        return black_box
+    model = load_model(black_box)
+    return replace(model, ensemble=Setting(model, rules[0].assumptions).ensemble, original=None)
+
+
+def _holdout_for(
+    rules: RuleSet, black_box: Any, oracle: Oracle, holdout: Any, data: Any
+) -> Holdout:
+    def read(source: Any) -> Table:
+        if isinstance(black_box, Model):
+            return read_table(source, black_box.ensemble.features)
+        return read_columns(source, oracle.columns)
+
+    rows = read(holdout)
+    for rule in rules:
+        needed = () if rule.formula is None else formulas.columns(rule.formula)
+        if absent := [name for name in needed if name not in rows.columns]:
+            raise InputError(f"the holdout lacks the rule's columns {listed(absent)}: add them")
+    if rows.fingerprint() in {rule.provenance.rows_hash for rule in rules}:
+        return given_holdout(rows, rows)
+    return given_holdout(rows, None if data is None else read(data))

@@ -2,12 +2,15 @@
 
 import math
 import numbers
+import typing
 from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 
 from extract_rules.errors import InputError
+
+Bound: typing.TypeAlias = typing.Literal["exact", "paper"]
 
 DEFAULT_EPSILON = 0.05
 DEFAULT_DELTA = 0.05
@@ -22,6 +25,11 @@ def check_probability(flag: str, value: object) -> None:
 def check_count(flag: str, value: object, least: int, most: int = 10**7) -> None:
     if not (isinstance(value, numbers.Integral) and least <= int(value) <= most):
         raise InputError(f"{flag} must be a whole number from {least} to {most:,}, not {value!r}")
+
+
+def check_choice(flag: str, value: object, choices: typing.Any) -> None:
+    if value not in (known := typing.get_args(choices)):
+        raise InputError(f"{flag} cannot be {value!r}: use {' or '.join(known)}")
 
 
 def log_tree_count(size_limit: int, splits: int, classes: int) -> float:

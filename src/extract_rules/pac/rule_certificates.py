@@ -22,12 +22,12 @@ class Examiner:
     against: Reference
     epsilon: float | None
     delta: float
-    classes: int
-    """How many classes share δ."""
+    shared_among: int
+    """How many examiners, this one included, have an equal share of δ."""
 
     def certify_each(self, rules: Sequence[Rule]) -> list[Rule]:
         """The rules with certificates that all hold at once, so that any of them may be picked."""
-        share = self.delta / self.classes / max(1, sum(r.formula is not None for r in rules))
+        share = self.delta / self.shared_among / max(1, sum(x.size is not None for x in rules))
         return [self._certified(rule, share) for rule in rules]
 
     def smallest_certified(self, frontier: Sequence[Rule]) -> Rule:

@@ -1,0 +1,28 @@
+"""Whatever the user passed as a black box, as an oracle."""
+
+import os
+from typing import Any
+
+from extract_rules.errors import InputError
+from extract_rules.inputs.models import load_model
+from extract_rules.inputs.pickles import load_pickle
+from extract_rules.pac.oracles import Oracle
+
+
+def load_black_box(source: Any, trust: bool) -> Any:
+    """The classifier in a file, or anything else as it is."""
+    if isinstance(source, str | os.PathLike):
+        try:
+            source = load_pickle(source, trust=trust)
+        except InputError as error:
+            try:
+                return load_model(source, trust=trust)
+            except InputError:
+                raise error from None
+    # A bare booster's `predict` gives scores, so its trees are asked instead.
+    return load_model(source) if type(source).__name__ == "Booster" else source
+
+
+def load_oracle(source: Any, trust: bool) -> Oracle:
+    black_box = load_black_box(source, trust)
+    return black_box if isinstance(black_box, Oracle) else Oracle(black_box)

@@ -1,0 +1,112 @@
+"""`extract-rules probe`: a certified tree, and minimal rules, for a masked language model."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from extract_rules.cli import options, tree_options
+from extract_rules.cli.messages import ERASE_LINE, ExitCode, tell
+from extract_rules.cli.progress import ProgressLine
+from extract_rules.errors import InputError
+from extract_rules.export.formats import FORMAT_OF_SUFFIX, RULE_FORMATS
+
+if TYPE_CHECKING:
+    from extract_rules.api.surrogate import Surrogate
+    from extract_rules.pac.domain import Domain
+
+
+@click.command()
+@click.argument("model_name")
+@click.option(
+    "--study",
+    metavar="FILE",
+    help="A TOML file with a template, slots and class words.  [default: gender by occupation]",
+)
+@click.option(
+    "--device", default="cpu", metavar="NAME", help="Such as cuda or mps.  [default: cpu]"
+)
+@click.option("--cache", metavar="FOLDER", help="Where answers are kept between runs.")
+@click.option("--no-cache", is_flag=True, help="Neither read nor keep answers on disk.")
+@click.option("--rules", "rules_file", metavar="FILE", help="Save the rules too, as to rules.json.")
+@options.time_limit
+@tree_options.growing
+def command(
+    model_name: str,
+    study: str | None,
+    device: str,
+    cache: str | None,
+    no_cache: bool,
+    rules_file: str | None,
+    time_limit: float,
+    format_name: str | None,
+    output: str | None,
+    **flags: Any,
+) -> int:
+    """Learn a tree, and the smallest rules, for how a masked language model fills a sentence.
+
+    MODEL_NAME is a model on the Hugging Face hub, or a folder. The default study asks whether it
+    prefers "he" or "she" in "<mask> was born {period} in {location} and is a/an {occupation}."
+
+    \b
+      extract-rules probe FacebookAI/roberta-base -o tree.json
+      extract-rules probe FacebookAI/roberta-base --exhaustive
+    """
+    from extract_rules.api.surrogates import trepac
+    from extract_rules.minimize.question import check_time_limit
+    from extract_rules.pac.language_model import MaskedLanguageModel
+
+    format_name = tree_options.checked_format(format_name, output, flags["runs"], [study])
+    _check_rules_file(rules_file, output, study)
+    check_time_limit(time_limit)
+    model = MaskedLanguageModel(
+        model_name, study, device=device, cache=not no_cache and (cache or True), progress=_show
+    )
+    tree = trepac(model, model.domain, **flags)
+    prints_text = tree_options.write_tree(tree, format_name, output, [study])
+    if not prints_text and rules_file is None:
+        return ExitCode.RULE
+    search = {"time_limit": time_limit, "seed": flags["seed"], "n_jobs": flags["n_jobs"]}
+    return _write_rules(model.domain, tree, search, prints_text, rules_file)
+
+
+def _check_rules_file(rules_file: str | None, output: str | None, study: str | None) -> None:
+    options.check_output(rules_file, [study])
+    if rules_file and output and Path(rules_file).resolve() == Path(output).resolve():
+        raise InputError("--rules and -o name the same file: choose two")
+    if options.chosen_format(None, rules_file, FORMAT_OF_SUFFIX) not in RULE_FORMATS:
+        raise InputError("rules cannot be written as a graph: name the --rules file rules.json")
+
+
+def _write_rules(
+    domain: Domain, tree: Surrogate, search: dict[str, object], prints: bool, path: str | None
+) -> int:
+    from extract_rules.api.output import rendered
+    from extract_rules.api.probing import strong_rules_on
+    from extract_rules.api.results import Interrupted
+
+    try:
+        with ProgressLine("literals") as progress:
+            rules = strong_rules_on(domain, tree, search, progress)
+        code = ExitCode.UNKNOWN if any(rule.size is None for rule in rules) else ExitCode.RULE
+    except Interrupted as interruption:
+        tell("Interrupted. These are the best rules that were found so far.")
+        rules, code = interruption.rules, ExitCode.INTERRUPTED
+    if prints:
+        options.write_output("\n" + rendered(rules, "text", complete=False), None)
+    if path is not None:
+        format_name = options.chosen_format(None, path, FORMAT_OF_SUFFIX)
+        options.write_output(rendered(rules, format_name, complete=True), path)
+    return code
+
+
+def _show(done: int, total: int) -> None:
+    line = f"The model has answered {done:,} of {total:,} new sentences."
+    if done == total:
+        tell(line)
+    elif sys.stderr.isatty():
+        sys.stderr.write(ERASE_LINE + line)
+        sys.stderr.flush()

@@ -1,0 +1,35 @@
+"""`extract-rules surrogate`: a certified tree that stands in for any classifier."""
+
+from typing import Any
+
+import click
+
+from extract_rules.cli import options, tree_options
+
+
+@click.command()
+@click.argument("model")
+@click.option("--data", required=True, metavar="FILE", help="The rows to draw examples from.")
+@click.option("--holdout", metavar="FILE", help="Rows that the model was not trained on.")
+@click.option(
+    "--unseen", is_flag=True, help="The model was not trained on --data: hold part of it out."
+)
+@options.trust
+@tree_options.growing
+def command(
+    model: str, data: str, format_name: str | None, output: str | None, **flags: Any
+) -> None:
+    """Learn a decision tree that stands in for MODEL, any pickled classifier.
+
+    The certificate speaks of the rows of --data alone, unless --holdout or --unseen provides
+    new ones. The saved tree is a model like any other.
+
+    \b
+      extract-rules surrogate svm.pkl --data rows.csv --holdout new.csv -o tree.json
+      extract-rules tree.json --class yes
+    """
+    from extract_rules.api.surrogates import trepac
+
+    inputs = (model, data, flags["holdout"])
+    format_name = tree_options.checked_format(format_name, output, flags["runs"], inputs)
+    tree_options.write_tree(trepac(model, data, **flags), format_name, output, inputs)
