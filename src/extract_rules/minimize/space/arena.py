@@ -1,0 +1,131 @@
+"""The space, the model on it, and a seeker for each side of one class's boundary.
+
+A named function is a black box, so its letters are taken to vary freely. That *wide* space holds
+every input, and a rule that is sound on it is sound. But some of its points may not exist, so
+they can prove neither a lower bound nor that a term ever holds. Those come from the *narrow*
+space, of the points for which an input is known. Without functions the two are the same.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from extract_rules.logic.literals import Function
+from extract_rules.logic.table import Table
+from extract_rules.minimize.setting import Setting
+from extract_rules.minimize.space.domain import Points, Space, Witnessed
+from extract_rules.minimize.space.input_solver import InputSolver
+from extract_rules.minimize.space.sampling import Sampler
+from extract_rules.minimize.space.seeker import Seeker
+from extract_rules.minimize.space.sides import Side
+from extract_rules.trees.predictor import Predictor
+from rule_solvers.clock import Clock
+
+FUNCTIONS_NOTE = (
+    "Nothing is assumed about the values of the named functions, so a shorter rule that relies on "
+    "them may exist. Stating in a theory how they bear on the other tests may settle it."
+)
+
+_TRIED_INPUTS = 50_000
+_MOST_WITNESSES = 5_000
+
+
+class Arena:
+    """Seekers are made when first needed, and keep what they have learnt."""
+
+    def __init__(self, setting: Setting, space: Space, label: int, seed: int) -> None:
+        self.setting, self.space, self.label = setting, space, label
+        self.predictor = Predictor(setting.ensemble, space.grid)
+        self.sampler = Sampler(space, seed)
+        self._seekers: dict[bool, Seeker] = {}
+
+    def seeker(self, inside: bool) -> Seeker:
+        """The seeker of the class's own inputs, or of all the others."""
+        if inside not in self._seekers:
+            side = Side(self.space, self.predictor, self.label, inside)
+            self._seekers[inside] = Seeker(side, self.sampler)
+        return self._seekers[inside]
+
+    def rows(self) -> Points:
+        """The user's rows that lie in the space."""
+        rows = self.setting.rows
+        if rows is None:
+            return np.empty((0, len(self.space.axes)), dtype=np.int32)
+        points = self.space.grid.cells(rows)
+        return points[self.space.contains(self.space.everywhere, points)]
+
+
+@dataclass(frozen=True)
+class Arenas:
+    """The wide space and the narrow one."""
+
+    wide: Arena
+    narrow: Arena
+
+    @property
+    def exact(self) -> bool:
+        return self.wide is self.narrow
+
+
+def arenas(setting: Setting, label: int, seed: int, clock: Clock) -> Arenas:
+    wide = Arena(setting, Space(setting.ensemble, setting.assumptions), label, seed)
+    space = wide.space
+    functions = space.derived_of(Function)
+    if not functions:
+        return Arenas(wide, wide)
+    axes = np.flatnonzero(np.isin(space.components, space.components[functions]))
+    every_input = _every_input(wide, axes.tolist())
+    inputs = wide.sampler.random_inputs(_TRIED_INPUTS) if every_input is None else every_input
+    points = np.concatenate([space.grid.cells(inputs), wide.rows()])
+    # The other components are independent, and need only be valid.
+    solver = InputSolver(space)
+    somewhere = solver.find([], clock)
+    if somewhere is not None:
+        points = np.where(np.isin(np.arange(len(space.axes)), axes), points, somewhere)
+    cells = np.unique(points[space.contains(space.everywhere, points)][:, axes], axis=0)
+    is_complete = every_input is not None and len(cells) <= _MOST_WITNESSES
+    cells = wide.sampler.random.permutation(cells)[:_MOST_WITNESSES]
+    known = Space(setting.ensemble, setting.assumptions, Witnessed(axes, cells))
+    narrow = Arena(setting, known, label, seed)
+    if is_complete:
+        return Arenas(narrow, narrow)
+    is_all = solver.find([-solver.inputs.one_of(axes, cells)], clock) is None
+    return Arenas(wide, wide if is_all else narrow)
+
+
+def _every_input(arena: Arena, axes: list[int]) -> Table | None:
+    """Every combination of values on these axes, if the columns among them have few."""
+    space = arena.space
+    columns = [axis for axis in axes if axis not in space.derived]
+    choices = [_every_value(space, axis) for axis in columns]
+    if not all(choices) or math.prod(map(len, choices)) > _TRIED_INPUTS:
+        return None
+    combinations = list(product(*choices))
+    table = dict(arena.sampler.random_inputs(len(combinations)).columns)
+    for axis, values in zip(columns, zip(*combinations, strict=True), strict=True):
+        name = space.ensemble.features[axis].name
+        table[name] = np.array(values, dtype=table[name].dtype)
+    return Table(table, len(combinations))
+
+
+def _every_value(space: Space, index: int) -> list[Any]:
+    """The values that a column can take, or nothing if they are too many."""
+    axis, values = space.axes[index], []
+    edges = [-math.inf, *axis.cuts.tolist(), math.inf]
+    for cell in space.cells_of(index):
+        if axis.categories is not None or cell == axis.missing_cell:
+            values.append(axis.points[cell])
+        elif math.nextafter(edges[cell], math.inf) == edges[cell + 1]:
+            values.append(edges[cell + 1])
+        elif axis.subject in space.assumptions.theory.integers and (
+            edges[cell + 1] - edges[cell] <= _TRIED_INPUTS
+        ):
+            values += range(math.floor(edges[cell]) + 1, math.floor(edges[cell + 1]) + 1)
+        else:
+            return []
+    return values

@@ -1,0 +1,164 @@
+"""Left weak rules: what holds on every input of the class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from extract_rules.logic.formulas import And, Formula, dnf, negate
+from extract_rules.logic.literals import Function, Literal
+from extract_rules.logic.rules import Objective
+from extract_rules.minimize.finding import Finding, impossible, smallest
+from extract_rules.minimize.question import Question
+from extract_rules.minimize.space.arena import FUNCTIONS_NOTE, Arena, Arenas
+from extract_rules.minimize.space.domain import Points, Space
+from extract_rules.minimize.space.input_solver import InputSolver
+from extract_rules.minimize.space.right import ADVICE, TermSearch
+from extract_rules.minimize.space.shortest import until_stopped
+from rule_solvers.clauses import TooLargeError
+from rule_solvers.clock import Clock
+from rule_solvers.maxsat import minimum_hitting_set
+from rule_solvers.problem import Box
+
+_PROBES = 2000
+_ESCAPES = 8
+_ALWAYS = "The model predicts this class on every input, so no rule for it can shut anything out."
+
+
+def left_on_space(arenas: Arenas, question: Question, clock: Clock) -> Finding:
+    """The tightest conjunction, or else the shortest disjunction that shuts out anything."""
+    bounds: dict[int, int] = {}
+    is_tightest = False
+    with until_stopped():
+        if not _tighten(arenas.wide, bounds, clock.share(0.6)):
+            return smallest(dnf([]), 0, question)
+        is_tightest = arenas.exact
+    with until_stopped():
+        box = tuple(sorted(bounds.items()))
+        if box and _shuts_out(arenas.narrow.space, box, clock):
+            box, bound = _fewest(arenas.wide.space, box, clock)
+            finding = smallest(dnf([arenas.wide.space.term(box)]), bound, question)
+            return finding if is_tightest else _unproved(finding, _not_tightest(arenas))
+    search = TermSearch(arenas, inside=False)
+    outside = search.first(None, clock)
+    if search.is_empty:
+        return impossible(_ALWAYS)
+    if outside is None:
+        return replace(smallest(None, 0, question), notes=(ADVICE,))
+    formula = dnf([literal.negated()] for literal in search.space.term(outside))
+    finding = smallest(formula, search.bound, question)
+    if len(outside) == 1 and not is_tightest:
+        return _unproved(finding, _not_tightest(arenas))
+    if finding.status != "optimal":
+        return replace(finding, notes=(ADVICE if arenas.exact else FUNCTIONS_NOTE,))
+    return finding
+
+
+def longest_on_space(arenas: Arenas, question: Question, clock: Clock) -> Finding:
+    """The largest non-trivial DNF that covers the class, or one of at least `min_size` literals."""
+    from extract_rules.minimize.nontrivial.answer import longest_left
+    from extract_rules.trees.possible import Possible, may_be_missing
+
+    arena, space = arenas.wide, arenas.wide.space
+    seeker, features = arena.seeker(True), space.ensemble.features
+    probes = _class_points(arena)
+
+    def escape(formula: Formula) -> list[Callable[[Literal], bool]]:
+        missed = probes[~space.truth(formula, probes)][:_ESCAPES]
+        if not len(missed):
+            try:
+                point = seeker.solve([seeker.condition(negate(formula), clock)], clock)
+            except TooLargeError:
+                raise TimeoutError from None
+            missed = missed if point is None else point[None]
+        return [_truth_at(space, point) for point in missed]
+
+    with until_stopped():
+        if arena.seeker(False).in_box((), clock) is None:
+            return impossible(_ALWAYS)
+        missing = may_be_missing(features, space.assumptions.allow_missing)
+        possible = Possible(features, space.assumptions.theory, missing, clock)
+        finding = longest_left(possible, space.ensemble.letters, escape, question, clock)
+        if space.derived_of(Function):
+            caveat = "Non-triviality was judged as if the named functions could take any value."
+            return _unproved(finding, caveat)
+        return finding
+    objective = Objective("literals", "max", None, None)
+    return Finding(formula=None, status="unknown", objective=objective, notes=(ADVICE,))
+
+
+def _tighten(arena: Arena, bounds: dict[int, int], clock: Clock) -> bool:
+    """Record each bound as it is proved to hold throughout the class. False if that is empty."""
+    space, seeker = arena.space, arena.seeker(True)
+    point = seeker.in_box((), clock)
+    if point is None:
+        return False
+    reached = space.ranks(np.concatenate([point[None], _class_points(arena)])).max(axis=1)
+    for index, direction in enumerate(space.directions):
+        high = len(direction.literals)
+        while reached[index] < high:
+            level = high - 1 if index not in bounds else (int(reached[index]) + high - 1) // 2
+            point = seeker.in_term((direction.literals[level].negated(),), clock)
+            if point is None:
+                bounds[index] = high = level
+            else:
+                reached = np.maximum(reached, space.ranks(point[None])[:, 0])
+    return True
+
+
+def _class_points(arena: Arena) -> Points:
+    space = arena.space
+    points = np.concatenate([arena.sampler.draw(space.everywhere, _PROBES, 0.3), arena.rows()])
+    points = points[space.contains(space.everywhere, points)]
+    return points[arena.seeker(True).side.holds(points)]
+
+
+def _shuts_out(space: Space, box: Box, clock: Clock) -> bool:
+    solver = InputSolver(space)
+    return solver.find([-solver.inputs.formula(And(space.term(box)))], clock) is not None
+
+
+def _fewest(space: Space, box: Box, clock: Clock) -> tuple[Box, int]:
+    """The fewest of the bounds that imply the rest under the theory, and a proved bound."""
+    solver = InputSolver(space)
+    literals = [solver.inputs.bound(bound) for bound in box]
+    whole = solver.sat.all_of(literals)
+    broken: list[list[int]] = []
+
+    def suffices(chosen: tuple[int, ...]) -> bool:
+        point = solver.find([-whole, *(literals[index] for index in chosen)], clock)
+        if point is not None:
+            ranks = space.ranks(point[None])[:, 0]
+            broken.append([index for index, (d, level) in enumerate(box) if ranks[d] > level])
+        return point is None
+
+    best, bound = tuple(range(len(box))), 1
+    with until_stopped():
+        for spare in reversed(best):
+            rest = tuple(index for index in best if index != spare)
+            best = rest if suffices(rest) else best
+        while bound < len(best):
+            chosen, proved = minimum_hitting_set(broken, best, clock.share(quiet=True))
+            bound = max(bound, proved)
+            best = chosen if suffices(chosen) else best
+    return tuple(box[index] for index in sorted(best)), bound
+
+
+def _truth_at(space: Space, point: Points) -> Callable[[Literal], bool]:
+    return lambda literal: bool(space.truth(literal, point[None])[0])
+
+
+def _not_tightest(arenas: Arenas) -> str:
+    return f"A tighter conjunction may exist. {ADVICE}" if arenas.exact else FUNCTIONS_NOTE
+
+
+def _unproved(finding: Finding, note: str) -> Finding:
+    return replace(
+        finding,
+        status="unknown" if finding.formula is None else "feasible",
+        objective=replace(finding.objective, bound=None),
+        lower_bound=None,
+        notes=(note,),
+    )

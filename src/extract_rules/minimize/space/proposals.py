@@ -1,0 +1,74 @@
+"""Propose terms of a given length that avoid every counterexample so far.
+
+This is the hitting-set half of the search for a shortest term. It ranges over all the model's
+literals, intervals included, so when it has nothing to propose no sound term is that short.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extract_rules.minimize.space.domain import Points, Space
+from extract_rules.minimize.space.input_solver import InputSolver
+from rule_solvers.clauses import check_time
+from rule_solvers.clock import Clock
+from rule_solvers.problem import Box
+from rule_solvers.sat import FALSE
+from rule_solvers.sums import at_most
+
+
+class Proposer:
+    """Chooses a point of the space, and the directions in which the term closes in around it.
+
+    A tighter term is sound whenever a looser one is, so only the tightest need be tried.
+    """
+
+    def __init__(self, space: Space, through: Points | None, clock: Clock) -> None:
+        self.space, self.through = space, through
+        self.solver = InputSolver(space)
+        sat, inputs = self.solver.sat, self.solver.inputs
+        self.implied: list[list[int]] = []
+        """For each direction and level: the term's bound there is at least that tight."""
+        for index, levels in enumerate(space.levels):
+            check_time(clock)
+            self.implied.append([sat.new() for _ in range(levels)])
+            for tighter, looser in pairwise(self.implied[-1]):
+                sat.add([-tighter, looser])
+            for level, implied in enumerate(self.implied[-1]):
+                sat.add([-implied, inputs.bound((index, level))])
+        self.used = [levels[-1] for levels in self.implied]
+        self._within: dict[int, int] = {}
+        if through is not None:
+            for edge in inputs.at(np.arange(len(through)), through):
+                sat.add([edge])
+
+    def avoid(self, ranks: NDArray[np.int32]) -> None:
+        """Require a bound below one of these ranks, which are given for every direction."""
+        self.solver.sat.add([self.implied[d][ranks[d] - 1] for d in np.flatnonzero(ranks)])
+
+    def forbid(self, directions: Collection[int], unless: int = FALSE) -> None:
+        """Rule out the terms that use all of these directions."""
+        self.solver.sat.add([unless, *(-self.used[direction] for direction in directions)])
+
+    def propose(
+        self, length: int, clock: Clock, switch: int = -FALSE, effort: int | None = None
+    ) -> Box | None:
+        """A satisfiable term of at most that many literals, or None if no such term is left."""
+        sat = self.solver.sat
+        if length not in self._within:
+            self._within[length] = at_most(sat, [{1: x} for x in self.used], length, clock)[0]
+        point = self.solver.find([self._within[length], switch], clock, effort)
+        if point is None:
+            return None
+        model = sat.model(max(self.used, default=1))
+        box = [(d, level) for d, level in self.space.tightest(point) if model[self.used[d]]]
+        axes = [self.space.directions[direction].axis for direction, _ in box]
+        free = self.through is None
+        return tuple(
+            (direction, 0 if free and self.space.ordered[axis] and axes.count(axis) == 1 else level)
+            for (direction, level), axis in zip(box, axes, strict=True)
+        )

@@ -1,0 +1,173 @@
+"""Strong rules: the smallest formula that holds on exactly the class's inputs.
+
+Where the points are few they are listed and treated as rows. Otherwise the smallest formula for a
+sample of points is found, and the sample grows by its counterexamples. A bound proved on some
+points holds for all of them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from extract_rules.logic import formulas
+from extract_rules.logic.formulas import Formula, cnf, dnf, negate
+from extract_rules.minimize.binning import bin_rows
+from extract_rules.minimize.finding import Finding, smallest
+from extract_rules.minimize.question import Question
+from extract_rules.minimize.rows.any_form import family_notes, smallest_formula
+from extract_rules.minimize.rows.strong import smallest_normal_form
+from extract_rules.minimize.space.arena import FUNCTIONS_NOTE, Arena, Arenas
+from extract_rules.minimize.space.domain import Points
+from extract_rules.minimize.space.primes import prime_cover
+from extract_rules.minimize.space.shortest import until_stopped
+from rule_solvers.clauses import check_time
+from rule_solvers.clock import Clock
+
+MOST_LISTED = 30_000
+
+_COVER_SHARE = 0.4
+_PROBES = 4000
+_LEAST_ADDED = 12
+_LINES_PER_ROUND = 6
+_MOST_SAMPLED = 20_000
+
+_ADVICE = (
+    "A strong rule for every input is often enormous. Try --weak right, a rule for real rows with "
+    "--data FILE (and --budget 10 for a short one), --one-hot or --theory to shrink the space, or "
+    "a longer --time-limit."
+)
+
+
+@dataclass
+class _Progress:
+    question: Question
+    best: Formula | None = None
+    bound: int = 0
+
+    def cost(self, formula: Formula) -> int:
+        counts_terms = self.question.objective == "terms"
+        return len(formulas.groups(formula)) if counts_terms else formulas.size(formula)
+
+    def offer(self, formula: Formula) -> None:
+        if self.best is None or self.cost(formula) < self.cost(self.best):
+            self.best = formula
+
+    @property
+    def value(self) -> int | None:
+        return None if self.best is None else self.cost(self.best)
+
+    @property
+    def settled(self) -> bool:
+        limit, value = self.question.max_size, self.value
+        if limit is None:
+            return value == self.bound
+        return self.bound > limit or (value is not None and value <= limit)
+
+
+def strong_on_space(arenas: Arenas, question: Question, clock: Clock) -> Finding:
+    progress = _Progress(question)
+    points = arenas.wide.space.listed(MOST_LISTED)
+    if points is not None:
+        progress.best, progress.bound = _fit(arenas.wide, points, question, clock)
+    else:
+        _cover(arenas.wide, progress, clock.share(_COVER_SHARE))
+        if not arenas.exact:
+            relaxed = replace(progress)
+            _refine(arenas.wide, relaxed, clock.share(0.5, quiet=True), gives_rules=True)
+            progress.best = relaxed.best
+        _refine(arenas.narrow, progress, clock, gives_rules=arenas.exact)
+    finding = smallest(progress.best, progress.bound, question)
+    notes = finding.notes
+    if question.form == "any" and finding.objective.value is not None:
+        notes += family_notes(finding.objective.value, progress.bound)
+    if not arenas.exact and not progress.settled:
+        notes += (FUNCTIONS_NOTE,)
+    elif finding.status == "unknown":
+        notes += (_ADVICE,)
+    return replace(finding, notes=notes)
+
+
+def _fit(arena: Arena, points: Points, question: Question, clock: Clock) -> tuple[Formula, int]:
+    """The smallest formula that is right on these points, and a proved bound."""
+    wanted = arena.seeker(True).side.holds(points)
+    if wanted.all() or not wanted.any():
+        constant = cnf([]) if question.form == "cnf" else dnf([[]])
+        if not wanted.any():
+            constant = cnf([[]]) if question.form == "cnf" else dnf([])
+        return constant, _Progress(question).cost(constant)
+    problem = bin_rows(arena.space.grid, arena.space.ensemble.letters, points, wanted)
+    search = smallest_formula if question.form == "any" else smallest_normal_form
+    return search(problem, question, clock)
+
+
+def _cover(arena: Arena, progress: _Progress, clock: Clock) -> None:
+    sides = {"dnf": [True], "cnf": [False], "any": [True, False]}[progress.question.form]
+    for done, inside in enumerate(sides):
+        part = clock.share(1 / (len(sides) - done))
+        boxes = prime_cover(arena.seeker(inside), arena.seeker(not inside), part)
+        if boxes is not None:
+            formula = dnf(map(arena.space.term, boxes))
+            progress.offer(formula if inside else negate(formula))
+            clock.report(progress.value, progress.bound)
+
+
+def _refine(arena: Arena, progress: _Progress, clock: Clock, *, gives_rules: bool) -> None:
+    space = arena.space
+    probes = np.concatenate([arena.sampler.draw(space.everywhere, _PROBES, 0.1), arena.rows()])
+    probes = probes[space.contains(space.everywhere, probes)]
+    in_class = arena.seeker(True).side.holds(probes)
+    sample = probes[:_LEAST_ADDED]
+    with until_stopped():
+        while not progress.settled and len(sample) <= _MOST_SAMPLED:
+            check_time(clock)
+            formula, bound = _fit(arena, sample, progress.question, clock.share(0.9, quiet=True))
+            progress.bound = max(progress.bound, bound)
+            clock.report(progress.value, progress.bound)
+            if progress.settled:
+                return
+            wrong = probes[space.truth(formula, probes) != in_class]
+            wrong = wrong[: max(_LEAST_ADDED, len(sample) // 4)]
+            if not len(wrong):
+                wrong = _counterexamples(arena, formula, clock)
+            if not len(wrong):
+                if gives_rules:
+                    progress.offer(formula)
+                return
+            edges = [_edges(arena, point, formula) for point in wrong[:_LINES_PER_ROUND]]
+            sample = np.unique(np.concatenate([sample, wrong, *edges]), axis=0)
+
+
+def _counterexamples(arena: Arena, formula: Formula, clock: Clock) -> Points:
+    """For each term or clause that is wrong somewhere, such a point; and one that all miss."""
+    is_disjunction = not isinstance(formula, formulas.And)
+    parts = formula.parts if isinstance(formula, formulas.And | formulas.Or) else (formula,)
+    claims = [(not is_disjunction, part if is_disjunction else negate(part)) for part in parts]
+    claims.append((is_disjunction, negate(formula) if is_disjunction else formula))
+    found = []
+    for inside, claim in claims:
+        seeker = arena.seeker(inside)
+        point = seeker.solve([seeker.condition(claim, clock)], clock)
+        found += [] if point is None else [point]
+    return np.array(found, dtype=np.int32).reshape(len(found), len(arena.space.axes))
+
+
+def _edges(arena: Arena, point: Points, formula: Formula) -> Points:
+    """Neighbours that differ in class, on lines through the point, where the formula errs.
+
+    Such a pair forces a literal at exactly that threshold, which saves many rounds of halving.
+    """
+    space = arena.space
+    movable = np.bincount(space.blocks)[space.blocks] == 1
+    cells = np.flatnonzero(space.everywhere & np.repeat(movable, np.diff(space.starts)))
+    axes = np.searchsorted(space.starts, cells, side="right") - 1
+    lines = np.tile(point, (len(cells), 1))
+    lines[np.arange(len(cells)), axes] = cells - space.starts[axes]
+    possible = space.contains(space.everywhere, lines)
+    lines, axes = lines[possible], axes[possible]
+    in_class = arena.seeker(True).side.holds(lines)
+    wrong = space.truth(formula, lines) != in_class
+    is_edge = (in_class[1:] != in_class[:-1]) & (axes[1:] == axes[:-1]) & (wrong[1:] | wrong[:-1])
+    first = np.flatnonzero(is_edge)[:_LEAST_ADDED]
+    return np.concatenate([lines[first], lines[first + 1]])

@@ -1,0 +1,191 @@
+"""Among sound terms of one length, look for the one that covers most rows, and widen it.
+
+A term's *shape* is its directions. Each shape is ranked by what it could cover, going by the
+counterexamples so far, and the most promising one is put to the test. Only proved terms are kept.
+The work is capped by counting, not by the clock, so the result is the same on every run.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extract_rules.minimize.space.domain import Points
+from extract_rules.minimize.space.input_solver import UndecidedError
+from extract_rules.minimize.space.seeker import Seeker
+from extract_rules.minimize.space.staircase import Ranks, Staircase, innermost, undominated
+from rule_solvers.clauses import TooLargeError, check_time
+from rule_solvers.clock import Clock
+from rule_solvers.problem import Box
+
+Shape: TypeAlias = tuple[int, ...]
+
+# Work is counted in nodes of the branch and bound. These are the other costs in that unit.
+_QUERY_COST = 60
+_PROPAGATIONS_PER_NODE = 200
+_NODES_PER_SHAPE = 40
+_VARIANTS = 160
+_WORTH_A_TEST = 1.03
+_TESTED_AT_ONCE = 1.3
+_BOLD_TRIES = 10
+
+
+def shape_of(box: Box) -> Shape:
+    return tuple(direction for direction, _ in box)
+
+
+class WidestTerm:
+    """`best` is sound at all times. With `through`, it also keeps holding at that point."""
+
+    def __init__(self, unwanted: Seeker, rows: Points, through: Points | None) -> None:
+        self.unwanted, self.space = unwanted, unwanted.space
+        self.rows = self.space.ranks(rows)
+        self.floor = np.zeros_like(self.space.levels)
+        if through is not None:
+            self.floor = self.space.ranks(through[None])[:, 0]
+        self.refuting: Ranks = self.rows[:, :0]
+        self.best: Box = ()
+        self.barred: Collection[Shape] = ()
+        """No term may use all the directions of one of these."""
+        self._work = 0
+
+    def remember(self, counterexamples: Points) -> None:
+        self.refuting = np.hstack([self.refuting, self.space.ranks(counterexamples)])
+
+    def covered(self, box: Box) -> int:
+        return int(_inside(self.rows, box).sum())
+
+    def improve(self, shapes: Iterable[Shape], work: int, effort: int, clock: Clock) -> None:
+        """Try these shapes, and those one swap away from each shape that takes the lead."""
+        queue: list[tuple[float, int, Shape]] = []
+        queued: set[Shape] = set()
+
+        def enqueue(more: Iterable[Shape]) -> None:
+            for shape in more:
+                if shape and shape not in queued and self._is_open(shape):
+                    queued.add(shape)
+                    if (hope := self._hope(shape)) is not None:
+                        heapq.heappush(queue, (-hope.shape[1], len(queued), shape))
+                if self._spent >= until - work // 4:
+                    return
+                check_time(clock)
+
+        until = self._spent + work
+        enqueue(shapes)
+        while queue and self._spent < until:
+            check_time(clock)
+            _, place, shape = heapq.heappop(queue)
+            if (hope := self._hope(shape)) is None:
+                continue
+            leads = not queue or hope.shape[1] >= -0.9 * queue[0][0]
+            if leads and self._test(shape, hope, effort, clock):
+                enqueue(self.swaps(shape))
+            heapq.heappush(queue, (-hope.shape[1], place, shape))
+
+    def widen(self, effort: int, clock: Clock) -> None:
+        """Loosen each bound for as long as the term can be proved sound, the most useful first."""
+        pending = list(shape_of(self.best))
+        while pending:
+            limits = {direction: self._loosest(direction) for direction in pending}
+            direction = max(pending, key=lambda d: self.covered(self._with(d, limits[d])))
+            pending.remove(direction)
+            high, tries = limits[direction], 0
+            while (low := dict(self.best)[direction]) < high:
+                level = high if tries < _BOLD_TRIES else (low + high + 1) // 2
+                verdict = self._is_sound(self._with(direction, level), effort, clock, direction)
+                if verdict:
+                    self.best = self._with(direction, level)
+                elif verdict is None:
+                    # Proofs only get harder towards the edge: give up half of what is left.
+                    high, effort = (low + level) // 2, effort // 2
+                else:
+                    high, tries = min(level - 1, self._loosest(direction)), tries + 1
+
+    def swaps(self, shape: Shape) -> Iterator[Shape]:
+        for direction in shape:
+            yield from self.extensions(tuple(d for d in shape if d != direction))
+
+    def extensions(self, shape: Shape) -> Iterator[Shape]:
+        others = (d for d in range(len(self.floor)) if d not in shape)
+        return (tuple(sorted((*shape, other))) for other in others)
+
+    @property
+    def _spent(self) -> int:
+        return self._work + self.unwanted.effort // _PROPAGATIONS_PER_NODE
+
+    def _is_open(self, shape: Shape) -> bool:
+        usable = all(self.floor[d] < self.space.levels[d] for d in shape)
+        return usable and not any(set(other) <= set(shape) for other in self.barred)
+
+    def _hope(self, shape: Shape) -> Ranks | None:
+        """The rows that the shape may yet cover, if they are clearly more than the best term's."""
+        directions = list(shape)
+        rows = self.rows[directions]
+        rows = rows[:, (rows < self.space.levels[directions, None]).all(axis=0)]
+        staircase = Staircase(int(self.covered(self.best) * _WORTH_A_TEST), _NODES_PER_SHAPE)
+        staircase.search(rows, self.refuting[directions], self.floor[directions])
+        self._work += staircase.nodes + 1
+        return staircase.covered
+
+    def _test(self, shape: Shape, hope: Ranks, effort: int, clock: Clock) -> bool:
+        """Test a term between the best and the hoped for: easier to prove, or better refuted."""
+        so_far = self.covered(self.best)
+        if hope.shape[1] > so_far * _TESTED_AT_ONCE + 2:
+            hope = innermost(hope, (hope.shape[1] + so_far + 1) // 2)
+        levels = np.maximum(hope.max(axis=1), self.floor[list(shape)])
+        box = tuple(zip(shape, levels.tolist(), strict=True))
+        verdict = self._is_sound(box, effort, clock)
+        if verdict:
+            self.best = box
+        elif verdict is None:
+            # Too hard to prove, so steer clear of it as if its corner were a counterexample.
+            corner = self.space.levels.copy()
+            corner[list(shape)] = levels
+            self.refuting = np.column_stack([self.refuting, corner])
+        return bool(verdict)
+
+    def _is_sound(
+        self, box: Box, effort: int, clock: Clock, along: int | None = None
+    ) -> bool | None:
+        self._work += _QUERY_COST
+        with suppress(UndecidedError, TooLargeError):
+            point = self.unwanted.in_box(box, clock, effort)
+            if point is not None:
+                self._learn(box, point, along)
+            return point is None
+        return None
+
+    def _learn(self, box: Box, point: Points, along: int | None) -> None:
+        """Remember the counterexample, and its variants that lie deeper inside the term."""
+        space, seeker = self.unwanted.space, self.unwanted
+        moving = list(shape_of(box)) if along is None else [along]
+        axes = [space.directions[direction].axis for direction in moving]
+        region = space.region(box)
+        donors = seeker.sampler.draw(region, _VARIANTS, 0.1)
+        donors = np.where(np.isin(np.arange(len(point)), axes), donors, point)
+        variants = seeker.mix(point[None].repeat(_VARIANTS, 0), donors, 1.5 / len(moving))
+        variants = variants[space.contains(region, variants)]
+        found = np.concatenate([point[None], variants[seeker.side.holds(variants)]])
+        self.remember(found[undominated(space.ranks(found)[moving])])
+
+    def _with(self, direction: int, level: int) -> Box:
+        return tuple((d, level if d == direction else old) for d, old in self.best)
+
+    def _loosest(self, direction: int) -> int:
+        """The loosest level that no counterexample so far rules out, the other bounds kept."""
+        others = tuple(bound for bound in self.best if bound[0] != direction)
+        ranks = self.refuting[direction, _inside(self.refuting, others)]
+        ranks = ranks[ranks > dict(self.best)[direction]]
+        return int(ranks.min(initial=self.space.levels[direction])) - 1
+
+
+def _inside(ranks: Ranks, box: Box) -> NDArray[np.bool_]:
+    inside = np.ones(ranks.shape[1], dtype=bool)
+    for direction, level in box:
+        inside &= ranks[direction] <= level
+    return inside
