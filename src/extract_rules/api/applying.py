@@ -17,11 +17,10 @@ from extract_rules.errors import InputError
 from extract_rules.export.decision import decision_list, terms_of, usable_rules
 from extract_rules.export.names import value_text
 from extract_rules.export.text import formula_text
-from extract_rules.inputs.rule_file import Functions
 from extract_rules.inputs.tables import read_table
 from extract_rules.logic import formulas
 from extract_rules.logic.formulas import Formula
-from extract_rules.logic.functions import bind
+from extract_rules.logic.functions import Functions, bind
 from extract_rules.logic.literals import Literal, Value, columns_of
 from extract_rules.logic.table import Table, holds
 from extract_rules.trees.features import Feature

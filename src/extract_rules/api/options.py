@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from extract_rules.errors import InputError
+from extract_rules.logic.functions import Functions
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -17,7 +18,7 @@ class ReadingOptions(TypedDict, total=False):
     vote: Literal["model", "hard"]
     allow_missing: bool
     trust: bool
-    functions: Mapping[str, Callable[..., Any]] | None
+    functions: Functions | None
 
 
 class CertificateOptions(TypedDict, total=False):

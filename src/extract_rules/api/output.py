@@ -14,6 +14,7 @@ from extract_rules.export.formats import FORMAT_OF_SUFFIX, RULE_FORMATS
 from extract_rules.inputs import rule_file
 from extract_rules.inputs.files import write_atomically
 from extract_rules.logic import rules as plain
+from extract_rules.logic.functions import Functions
 from extract_rules.trees.model import Model
 
 Format: TypeAlias = Literal["text", "json", "sql", "pandas", "latex", "html", "dot"]
@@ -49,9 +50,7 @@ def save(
     write_atomically(path, render(result, cast(Format, chosen)))
 
 
-def load_rules(
-    path: str | os.PathLike[str], *, functions: rule_file.Functions | None = None
-) -> RuleSet:
+def load_rules(path: str | os.PathLike[str], *, functions: Functions | None = None) -> RuleSet:
     """The rules in a JSON file. `functions` supplies any named functions that they use."""
     return as_rule_set(rule_file.load_rules(path, functions))
 

@@ -12,7 +12,7 @@ from extract_rules.errors import InputError
 from extract_rules.export.names import value_text
 from extract_rules.inputs.loading import load_inputs
 from extract_rules.inputs.one_hot import one_hot_groups
-from extract_rules.inputs.rule_file import Functions
+from extract_rules.logic.functions import Functions
 from extract_rules.logic.literals import Value
 from extract_rules.logic.rules import Assumptions, VoteName
 from extract_rules.logic.theory import Theory

@@ -40,7 +40,18 @@ in time; 4 internal error; 130 Ctrl-C, after printing the best so far.
 """
 
 
-class _SectionedHelp(click.Command):
+class _MainCommand(click.Command):
+    """Groups its many flags in the help, and knows the commonest slip."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if extra := super().parse_args(ctx, args):
+            raise InputError(
+                f"only the model goes without a flag: for a file of rows, write --data {extra[0]}"
+            )
+        return []
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: list[tuple[str, list[tuple[str, str]]]] = []
         for parameter in self.get_params(ctx):
@@ -69,7 +80,7 @@ def _switch(flag: str, description: str) -> Any:
     return click.option(flag, is_flag=True, help=description)
 
 
-@click.command(cls=_SectionedHelp, epilog=_EPILOG)
+@click.command(cls=_MainCommand, epilog=_EPILOG)
 @click.argument("model")
 @options.data
 @options.label

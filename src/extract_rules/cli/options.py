@@ -92,7 +92,7 @@ def write_output(text: str, path: str | None, inputs: Iterable[str | None] = ())
 
 
 def _defused(text: str) -> str:
-    """SQL has to spell a name exactly, control characters and all. A terminal must not get those."""
+    """SQL spells a name exactly, control characters and all. A terminal must not get those."""
     shown = "\n".join(map(printable, text.split("\n")))
     if shown != text:
         tell("warning: control characters are shown as escapes: use -o for the exact text")

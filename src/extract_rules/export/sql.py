@@ -4,6 +4,9 @@ A formula has no NOT in it, so a comparison with NULL counts as false, as it sho
 literal takes missing values. Those that do say so with IS NULL.
 """
 
+from collections.abc import Collection
+from functools import partial
+
 import numpy as np
 
 from extract_rules.export.code import Language
@@ -17,7 +20,9 @@ _TRUE, _FALSE = "1 = 1", "1 = 0"
 
 
 def render(rules: RuleSet) -> str:
-    language = Language(_literal, "AND", "OR", _TRUE, _FALSE, "--")
+    groups = (group for rule in rules for group in rule.assumptions.theory.one_hot)
+    dummies = {column for group in groups for column in group.columns}
+    language = Language(partial(_literal, dummies=dummies), "AND", "OR", _TRUE, _FALSE, "--")
     condition = single_condition(rules)
     if condition is not None:
         # In brackets, so that an AND added after it applies to every term.
@@ -33,10 +38,13 @@ def render(rules: RuleSet) -> str:
     return "\n".join(["CASE", *lines, f"    ELSE {otherwise}", "END", language.remarks(rules)])
 
 
-def _literal(literal: Literal) -> str:
+def _literal(literal: Literal, dummies: Collection[str]) -> str:
     subject = _subject(literal.feature)
     if literal.op in ("missing", "present"):
         return f"{subject} IS {'NULL' if literal.missing else 'NOT NULL'}"
+    if literal.feature in dummies:
+        # Dummies are often stored as Booleans, which strict databases do not compare with numbers.
+        subject = f"CAST({subject} AS INTEGER)"
     operand = ", ".join(map(_value, literal.members))
     if literal.op in ("in", "not in"):
         operand = f"({operand})"

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
 
 from extract_rules.errors import InputError
 from extract_rules.inputs.files import name_of, read_json
@@ -14,6 +12,7 @@ from extract_rules.inputs.rule_file_fields import Fields, checked, members, reco
 from extract_rules.logic import formulas
 from extract_rules.logic.certificates import Certificate
 from extract_rules.logic.formulas import And, Formula, Or, Term
+from extract_rules.logic.functions import Functions
 from extract_rules.logic.literals import Function, Linear, Literal, Operator, Subject, Value
 from extract_rules.logic.rules import (
     Alternative,
@@ -31,8 +30,6 @@ from extract_rules.logic.rules import (
 )
 from extract_rules.logic.theory import OneHot, Statement, Theory
 from extract_rules.trees.features import Feature
-
-Functions: TypeAlias = Mapping[str, Callable[..., Any]]
 
 _VERSION = 1
 FORMAT = f"extract-rules/{_VERSION}"
