@@ -14,6 +14,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+MAX_LEVELS = 32_000
+"""Ranks must fit 16 bits. A longer chain is given as several directions, which loses nothing."""
+
 Bound: TypeAlias = tuple[int, int]
 Box: TypeAlias = tuple[Bound, ...]
 """Its bounds, sorted by direction."""

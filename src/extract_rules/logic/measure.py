@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from extract_rules.logic.formulas import Formula
+from extract_rules.logic.formulas import And, Formula
 from extract_rules.logic.literals import Literal
 from extract_rules.logic.rules import Coverage, Form
 from extract_rules.logic.table import Table, holds
@@ -12,14 +12,24 @@ from extract_rules.logic.theory import OneHot, Statement, Theory
 
 def coverage(formula: Formula, form: Form, rows: Table, in_class: NDArray[np.bool_]) -> Coverage:
     """Compare a formula with the rows that the model puts in the class."""
-    selected = holds(formula, rows)
-    parts = () if form == "any" or isinstance(formula, Literal) else formula.parts
+    term_rows, running_errors = [], []
+    if form == "any" or isinstance(formula, Literal):
+        selected = holds(formula, rows)
+    else:
+        conjunction = isinstance(formula, And)
+        selected = np.full(len(rows), conjunction)
+        for part in formula.parts:
+            inside = holds(part, rows)
+            selected = selected & inside if conjunction else selected | inside
+            term_rows.append(int(np.count_nonzero(inside)))
+            running_errors.append(int(np.count_nonzero(selected != in_class)))
     return Coverage(
         rows=len(rows),
         class_rows=int(in_class.sum()),
         covered=int((selected & in_class).sum()),
         wrongly_covered=int((selected & ~in_class).sum()),
-        term_rows=tuple(int(holds(part, rows).sum()) for part in parts),
+        term_rows=tuple(term_rows),
+        running_errors=tuple(running_errors),
     )
 
 

@@ -42,6 +42,8 @@ class Coverage:
     """Other rows where the formula holds."""
     term_rows: tuple[int, ...] = ()
     """The rows where each term of a DNF, or each clause of a CNF, holds."""
+    running_errors: tuple[int, ...] = ()
+    """The errors that the first term or clause makes alone, then the first two, and so on."""
 
     @property
     def errors(self) -> int:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from extract_rules.logic.formulas import Or, Term, dnf
 from extract_rules.logic.literals import Literal
 from extract_rules.trees.grid import Axis, Grid
-from rule_solvers.problem import Box, BoxProblem
+from rule_solvers.problem import MAX_LEVELS, Box, BoxProblem
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,10 @@ def _directions(
             chains[upper.missing and bool(occupied[-1])].append(upper)
         else:
             found.append(Direction(position, (letter,), (~axis.passing(letter)).astype(np.int32)))
-    found += [_chain(position, axis, chain, missing) for missing, chain in chains.items()]
+    for missing, chain in chains.items():
+        chain.sort(key=lambda letter: letter.threshold)
+        for start in range(0, len(chain), MAX_LEVELS):
+            found.append(_chain(position, axis, chain[start : start + MAX_LEVELS], missing))
     seen = set()
     for direction in found:
         rising = _without_repeats(direction, occupied)
@@ -106,7 +109,6 @@ def _directions(
 
 
 def _chain(position: int, axis: Axis, uppers: list[Literal], missing_passes: bool) -> Direction:
-    uppers = sorted(uppers, key=lambda letter: letter.threshold)
     thresholds = np.array([letter.threshold for letter in uppers])
     ranks = np.searchsorted(thresholds, axis.points).astype(np.int32)
     ranks[-1] = 0 if missing_passes else len(uppers)

@@ -1,0 +1,154 @@
+"""The best cover and the best bound so far, and the local search that runs beside the proof.
+
+The walk takes nothing from the proof, and the proof takes the walk's results only up to a point set
+by its own count of work. So a search that finishes gives the same cover however the two threads were
+scheduled, and the same with one thread. A search that is cut short takes all that the walk has.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from rule_solvers.boxes import walk
+from rule_solvers.boxes.layout import Layout, Ranks
+from rule_solvers.boxes.master import costs
+from rule_solvers.boxes.pricing import Searcher
+from rule_solvers.clock import Clock
+
+_PACE = 0.7
+"""The walk's work that the proof counts on for each unit of its own. Low, so that it seldom waits."""
+_LEAST_SLICE = 200_000
+_MOST_SLICE = 50_000_000
+
+
+class Finished(Exception):  # noqa: N818
+    """The question is settled, or the time is up."""
+
+
+@dataclass(frozen=True)
+class _Report:
+    work: int
+    cover: Ranks | None
+    boxes: Ranks
+
+
+class Contest:
+    """Use it in a `with` block: leaving the block stops the walk and absorbs `Finished`."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        cover: Ranks,
+        clock: Clock,
+        *,
+        seed: int,
+        threads: int,
+        count_terms: bool,
+        max_cost: int | None,
+        bound: int,
+        work_limit: float,
+    ) -> None:
+        self.layout, self.clock, self.count_terms = layout, clock, count_terms
+        self.cover, self.cost, self.bound = cover, int(costs(cover, count_terms).sum()), bound
+        self.max_cost, self._work_limit = max_cost, work_limit
+        self.searcher = Searcher(layout, seed)
+        self.extra_work = 0
+        self.suggestions: list[Ranks] = [cover]
+        """Boxes from the walk that the proof has not yet looked at."""
+        self._walker = Searcher(layout, seed + 1)
+        self._walk = walk.new_walk(layout, min(layout.wanted, 2 * len(cover) + 64), count_terms)
+        self._walk_cost = walk.NO_COVER
+        self._reports: deque[_Report] = deque()
+        self._taken = 0
+        self._news = threading.Condition()
+        self._stopped = False
+        self._thread = threading.Thread(target=self._keep_walking) if threads > 1 else None
+
+    def __enter__(self) -> Contest:
+        if self._thread is not None:
+            self._thread.start()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        self.stop()
+        if self._thread is not None:
+            self._thread.join()
+        if self.clock.expired and not self.settled:
+            for report in self._reports:
+                self.offer(report.cover)
+        return kind is Finished
+
+    @property
+    def work(self) -> int:
+        """What the proof has done, in units of a few processor cycles."""
+        return self.searcher.work + self.extra_work
+
+    @property
+    def settled(self) -> bool:
+        decided = self.max_cost is not None and not self.bound <= self.max_cost < self.cost
+        return self.bound >= self.cost or decided
+
+    @property
+    def unfinished_boxes(self) -> Ranks:
+        """What the walk held when it stopped, which may cover only part of the rows."""
+        return self._walk.boxes[self._walk.slots[:, walk.BOX_COST] > 0]
+
+    def stop(self) -> None:
+        self._stopped = True
+        self.searcher.stop()
+        self._walker.stop()
+
+    def offer(self, cover: Ranks | None) -> None:
+        if cover is not None and (cost := int(costs(cover, self.count_terms).sum())) < self.cost:
+            self.cover, self.cost = cover, cost
+            self.clock.report(self.cost, self.bound)
+
+    def prove(self, bound: int) -> None:
+        if bound > self.bound:
+            self.bound = bound
+            self.clock.report(self.cost, self.bound)
+
+    def check(self, work: int = 0) -> None:
+        """Count some work, catch up with the walk, and raise `Finished` if there is no more to do."""
+        self.extra_work += work
+        while not self.settled and not self.clock.expired:
+            if self._taken >= min(self.work, self._work_limit) * _PACE:
+                if self.work >= self._work_limit:
+                    break
+                return
+            if self._thread is None:
+                self._advance()
+            with self._news:
+                if not self._reports and not self._news.wait(0.05):
+                    continue
+            report = self._reports.popleft()
+            self._taken = report.work
+            self.offer(report.cover)
+            self.suggestions = [*self.suggestions[-8:], report.boxes]
+        raise Finished
+
+    def _keep_walking(self) -> None:
+        while not self._stopped:
+            self._advance()
+
+    def _advance(self) -> None:
+        done = self._walker.work
+        walk.advance(
+            self.layout,
+            self._walker.space,
+            self._walk,
+            done + int(np.clip(done // 8, _LEAST_SLICE, _MOST_SLICE)),
+        )
+        state, cover = self._walk.state, None
+        if state[walk.BEST_COST] < self._walk_cost:
+            self._walk_cost = int(state[walk.BEST_COST])
+            cover = self._walk.best[: state[walk.BEST_SLOTS]].copy()
+        with self._news:
+            self._reports.append(
+                _Report(self._walker.work, cover, self.unfinished_boxes if cover is None else cover)
+            )
+            self._news.notify()

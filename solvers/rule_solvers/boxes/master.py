@@ -1,0 +1,166 @@
+"""The master problem: cover the wanted rows with known boxes, as an LP or exactly, with HiGHS."""
+
+import math
+from dataclasses import dataclass
+
+import highspy
+import numpy as np
+from numpy.typing import NDArray
+
+from rule_solvers.boxes.layout import Layout, Longs, Ranks, lengths
+from rule_solvers.boxes.shaping import membership
+from rule_solvers.clock import Clock
+
+_ITERATIONS_PER_SLICE = 300
+_TOLERANCE = 1e-6
+_INFINITY = highspy.kHighsInf
+
+
+def costs(boxes: Ranks, count_terms: bool) -> Longs:
+    return np.ones(len(boxes), dtype=np.int64) if count_terms else lengths(boxes)
+
+
+class Relaxation:
+    """The covering LP over a pool of boxes and a changing subset of the wanted rows."""
+
+    def __init__(self, layout: Layout, count_terms: bool, random: np.random.Generator) -> None:
+        self._layout, self._count_terms, self._random = layout, count_terms, random
+        self._highs = _quiet_highs()
+        self._highs.setOptionValue("presolve", "off")
+        self._highs.setOptionValue("simplex_iteration_limit", _ITERATIONS_PER_SLICE)
+        self._highs.setOptionValue("simplex_scale_strategy", 0)
+        self._known: set[bytes] = set()
+        self.boxes: Ranks = np.empty((0, layout.by_row.shape[1]), dtype=np.int16)
+        self.rows: Longs = np.empty(0, dtype=np.int64)
+        self.amounts = self.reduced_costs = np.empty(0)
+        self.duals = np.zeros(layout.wanted)
+        self.value = math.inf
+        self.work = 0
+
+    def add_boxes(self, boxes: Ranks) -> int:
+        """Add those that are new, and count them."""
+        fresh = []
+        for index, box in enumerate(boxes):
+            if box.tobytes() not in self._known:
+                self._known.add(box.tobytes())
+                fresh.append(index)
+        boxes = boxes[fresh]
+        _add_columns(
+            self._highs, self._held(boxes)[:, self.rows], costs(boxes, self._count_terms), _INFINITY
+        )
+        self.boxes = np.concatenate([self.boxes, boxes])
+        return len(fresh)
+
+    def add_uncovered_rows(self, most: int) -> int:
+        """Bring in some of the rows that the last solution covers least, and count them."""
+        used = np.flatnonzero(self.amounts > _TOLERANCE)
+        covered = self.amounts[used].astype(np.float32) @ self._held(self.boxes[used])
+        covered[self.rows] = 1
+        short = np.flatnonzero(covered < 1 - 1e-4)
+        rows = short[np.argsort(covered[short] + 0.2 * self._random.random(len(short)))[:most]]
+        if len(rows):
+            ranks = np.zeros((self.boxes.shape[1], len(rows) + 64), dtype=np.int16)
+            ranks[:, : len(rows)] = self._layout.by_row[rows].T
+            starts, columns = _sparse(membership(ranks, self.boxes, len(rows)).T)
+            lower, upper = np.ones(len(rows)), np.full(len(rows), _INFINITY)
+            self._highs.addRows(
+                len(rows), lower, upper, len(columns), starts, columns, np.ones(len(columns))
+            )
+            self.rows = np.concatenate([self.rows, rows])
+        return len(rows)
+
+    def solve(self, clock: Clock, *, rows_added: bool) -> bool:
+        """Re-optimise from the last basis. Returns False if that did not finish."""
+        self._highs.setOptionValue("simplex_strategy", 1 if rows_added else 4)
+        status = highspy.HighsModelStatus.kIterationLimit
+        while status == highspy.HighsModelStatus.kIterationLimit and not clock.expired:
+            self._highs.run()
+            status = self._highs.getModelStatus()
+            iterations = self._highs.getInfo().simplex_iteration_count
+            self.work += (iterations + 20) * (self._highs.getNumNz() // 4 + 20 * len(self.rows))
+        if status != highspy.HighsModelStatus.kOptimal:
+            return False
+        solution = self._highs.getSolution()
+        self.amounts, self.reduced_costs = np.array(solution.col_value), np.array(solution.col_dual)
+        self.duals = np.zeros(self._layout.wanted)
+        self.duals[self.rows] = np.maximum(solution.row_dual, 0)
+        self._slack_rows = np.array(solution.row_value) > 1 + 0.3
+        self.value = float(self.duals.sum())
+        return True
+
+    def shed(self, keep: int) -> None:
+        """Just after a solve, drop all but the `keep` most promising boxes, and slack rows."""
+        order = np.argsort(self.reduced_costs, kind="stable")[keep:]
+        spare = np.sort(order[self.reduced_costs[order] > _TOLERANCE]).astype(np.int32)
+        self._highs.deleteCols(len(spare), spare)
+        self._known -= {box.tobytes() for box in self.boxes[spare]}
+        self.boxes = np.delete(self.boxes, spare, axis=0)
+        self.amounts = np.delete(self.amounts, spare)
+        self.reduced_costs = np.delete(self.reduced_costs, spare)
+        slack = np.flatnonzero(self._slack_rows).astype(np.int32)
+        self._highs.deleteRows(len(slack), slack)
+        self.rows = np.delete(self.rows, slack)
+
+    def _held(self, boxes: Ranks) -> NDArray[np.bool_]:
+        return membership(self._layout.by_direction, boxes, self._layout.wanted)
+
+
+@dataclass(frozen=True)
+class Selection:
+    chosen: Longs | None
+    """The columns of a cover within the limit, if one was found."""
+    bound: int
+    """No cover from these columns costs less."""
+
+
+def cheapest_selection(
+    held: NDArray[np.bool_], prices: Longs, limit: int, clock: Clock, nodes: int | None = None
+) -> Selection:
+    """The cheapest columns (rows of `held`) that cover everything and cost at most `limit`."""
+    if not held.any(axis=0).all():
+        return Selection(None, limit + 1)
+    highs = _quiet_highs()
+    rows, columns = held.shape[1], len(held)
+    nothing = np.empty(0, dtype=np.int32)
+    highs.addRows(rows, np.ones(rows), np.full(rows, _INFINITY), 0, nothing, nothing, np.empty(0))
+    _add_columns(highs, held, prices, 1.0)
+    highs.changeColsIntegrality(
+        columns, np.arange(columns, dtype=np.int32), np.ones(columns, np.uint8)
+    )
+    highs.setOptionValue("mip_rel_gap", 0.0)
+    highs.setOptionValue("objective_bound", limit + 0.5)
+    highs.setOptionValue("time_limit", clock.remaining)
+    if nodes is not None:
+        highs.setOptionValue("mip_max_nodes", nodes)
+    highs.cbMipInterrupt.subscribe(lambda event: event.interrupt() if clock.expired else None)
+    highs.run()
+    status, info = highs.getModelStatus(), highs.getInfo()
+    chosen: Longs | None = np.flatnonzero(np.array(highs.getSolution().col_value) > 0.5)
+    if not held[chosen].any(axis=0).all() or prices[chosen].sum() > limit:
+        chosen = None
+    if status in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kInfeasible):
+        return Selection(chosen, limit + 1 if chosen is None else int(prices[chosen].sum()))
+    proved = info.mip_dual_bound if info.valid and math.isfinite(info.mip_dual_bound) else 0.0
+    return Selection(chosen, min(limit + 1, math.ceil(proved - 1e-3)))
+
+
+def _quiet_highs() -> highspy.Highs:
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    return highs
+
+
+def _add_columns(
+    highs: highspy.Highs, held: NDArray[np.bool_], prices: Longs, upper: float
+) -> None:
+    starts, rows = _sparse(held)
+    bounds = np.zeros(len(held)), np.full(len(held), upper)
+    highs.addCols(
+        len(held), prices.astype(float), *bounds, len(rows), starts, rows, np.ones(len(rows))
+    )
+
+
+def _sparse(matrix: NDArray[np.bool_]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Where each row's entries start, and their columns."""
+    counts = matrix.sum(axis=1)
+    return (np.cumsum(counts) - counts).astype(np.int32), np.nonzero(matrix)[1].astype(np.int32)

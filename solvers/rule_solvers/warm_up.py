@@ -1,0 +1,58 @@
+"""Compile or load every kernel before a clock starts."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+from rule_solvers.boxes import walk
+from rule_solvers.boxes.gains import Scorer
+from rule_solvers.boxes.layout import Arrangement
+from rule_solvers.boxes.partition import partition_cover
+from rule_solvers.boxes.pricing import Searcher
+from rule_solvers.boxes.shaping import loosened, membership
+from rule_solvers.forest import PackedForest
+from rule_solvers.problem import BoxProblem
+
+_ready = threading.Event()
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self._pending = [announce]
+
+    def on_start(self, _: Any) -> None:
+        if self._pending:
+            self._pending.pop()()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def warm_up(announce: Callable[[], None]) -> None:
+    """Run each kernel once on two rows. `announce` is called first if any has to be compiled."""
+    if _ready.is_set():
+        return
+    with event.install_listener("numba:compile", _Announcer(announce)):
+        _run_each_kernel()
+    _ready.set()
+
+
+def _run_each_kernel() -> None:
+    ranks = np.array([[0, 1], [1, 0]], dtype=np.int32)
+    problem = BoxProblem(ranks, np.ones(2, np.int32), np.array([True, False]), np.ones(2, np.int64))
+    layout = Arrangement(problem, 0).layout
+    cover = loosened(layout, partition_cover(layout, np.zeros(1, np.int32)))
+    membership(layout.by_direction, cover, 1)
+    searcher = Searcher(layout, 0)
+    searcher.search(np.ones(1, np.int32), price=0, threshold=0, work=1)
+    walk.advance(layout, searcher.space, walk.new_walk(layout, 1, False), 0)
+    scorer = Scorer(layout, problem.counts)
+    scorer.held(cover[0], scorer.all_rows)
+    scorer.drop_changes(cover[0], scorer.all_rows, 1.0)
+    scorer.best_bounds(cover[0], scorer.all_rows, 1.0, scorer.no_floor)
+    leaf = np.full((1, 3), -1, dtype=np.int32)
+    forest = PackedForest(np.zeros(1, np.int32), leaf, np.ones((1, 1)), leaf, np.zeros(1, bool))
+    forest.totals(ranks, np.zeros(1), False)

@@ -1,0 +1,31 @@
+"""Send a question about the given rows to the search that answers it."""
+
+from dataclasses import replace
+
+from extract_rules.logic import formulas
+from extract_rules.minimize.binning import bin_rows
+from extract_rules.minimize.finding import Finding, smallest
+from extract_rules.minimize.question import Question
+from extract_rules.minimize.rows.any_form import family_notes, smallest_formula
+from extract_rules.minimize.rows.budget import traded_on_rows
+from extract_rules.minimize.rows.left import left_on_rows
+from extract_rules.minimize.rows.right import right_on_rows
+from extract_rules.minimize.rows.strong import smallest_normal_form
+from extract_rules.minimize.setting import Setting
+from rule_solvers.clock import Clock
+
+
+def answer_on_rows(setting: Setting, question: Question, label: int, clock: Clock) -> list[Finding]:
+    if question.weak == "left" and not question.trades_size:
+        return left_on_rows(setting, question, label, clock)
+    ensemble = setting.ensemble
+    problem = bin_rows(ensemble.grid, ensemble.letters, setting.cells, setting.predicted == label)
+    if question.trades_size:
+        return traded_on_rows(problem, question, clock)
+    if question.weak == "right":
+        return right_on_rows(problem, question, clock)
+    if question.form == "any":
+        formula, bound = smallest_formula(problem, question, clock)
+        finding = smallest(formula, bound, question)
+        return [replace(finding, notes=finding.notes + family_notes(formulas.size(formula), bound))]
+    return [smallest(*smallest_normal_form(problem, question, clock), question)]
