@@ -29,7 +29,7 @@ from extract_rules.pac.oracles import Oracle
 from extract_rules.pac.rule_certificates import Examiner
 from extract_rules.trees.model import Model
 
-_Result = TypeVar("_Result", results.Rule, results.RuleSet)
+_Result = TypeVar("_Result", bound=results.Rule | results.RuleSet)
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,8 +171,8 @@ def certify(
             shared_among=len(given),
         )
         certified += examiner.certify_each([rule])
-    result = results.as_rule_set(RuleSet(tuple(certified), given.classes))
-    return cast(Any, result[0] if isinstance(rules, Rule) else result)
+    result = replace(given, rules=cast(Any, tuple(certified)))
+    return cast(_Result, result[0] if isinstance(rules, Rule) else result)
 
 
 def _as_voted(black_box: Any, rules: RuleSet) -> Any:

@@ -12,11 +12,11 @@ from extract_rules.api.preparation import compile_kernels
 from extract_rules.api.running import check_jobs
 from extract_rules.api.surrogate import Surrogate, checked_surrogate
 from extract_rules.errors import InputError
-from extract_rules.inputs.rule_file import Functions
 from extract_rules.inputs.theory import parse_formula
 from extract_rules.inputs.tree_file import TreeFile
 from extract_rules.inputs.wording import quoted
 from extract_rules.logic import formulas
+from extract_rules.logic.functions import Functions
 from extract_rules.pac import bounds
 from extract_rules.pac.distributions import Declared, Distribution, Resampled, Sampled, read_columns
 from extract_rules.pac.domain import Domain

@@ -84,7 +84,7 @@ def _check_rules_file(rules_file: str | None, output: str | None, study: str | N
 def _write_rules(
     domain: Domain, tree: Surrogate, search: dict[str, object], prints: bool, path: str | None
 ) -> int:
-    from extract_rules.api.output import rendered
+    from extract_rules.api.output import render_rules
     from extract_rules.api.probing import strong_rules_on
     from extract_rules.api.results import Interrupted
 
@@ -96,10 +96,10 @@ def _write_rules(
         tell("Interrupted. These are the best rules that were found so far.")
         rules, code = interruption.rules, ExitCode.INTERRUPTED
     if prints:
-        options.write_output("\n" + rendered(rules, "text", complete=False), None)
+        options.write_output("\n" + render_rules(rules, "text", complete=False), None)
     if path is not None:
         format_name = options.chosen_format(None, path, FORMAT_OF_SUFFIX)
-        options.write_output(rendered(rules, format_name, complete=True), path)
+        options.write_output(render_rules(rules, format_name, complete=True), path)
     return code
 
 

@@ -49,7 +49,7 @@ def command(tree_constant: float | None, format_name: str, **flags: Any) -> None
     else:
         options.write_output(f"{examples}\n{_meaning(flags)}\n", None)
     if flags["bound"] == "paper":
-        exact = sample_size(**flags | {"bound": "exact"})
+        exact = sample_size(**{name: value for name, value in flags.items() if name != "bound"})
         tell(f"The paper's figure earns no certificate. The exact bound asks for {exact:,}.")
 
 

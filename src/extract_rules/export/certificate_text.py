@@ -52,7 +52,7 @@ def _evidence(certificate: Certificate) -> str:
     }[certificate.method]
     opening = "It"
     if certificate.inherited:
-        opening = "The rule is equivalent to the tree, which"
+        opening = "The rule is equivalent to the surrogate, which"
     return f"{opening} erred on {certificate.errors:,} of the {certificate.examples:,} {source}."
 
 

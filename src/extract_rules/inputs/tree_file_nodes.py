@@ -6,12 +6,12 @@ from typing import Any
 from extract_rules.errors import InputError
 from extract_rules.inputs import limits
 from extract_rules.inputs.rule_file import formula_from_json
-from extract_rules.inputs.rule_file_fields import Fields, checked, members
+from extract_rules.inputs.rule_file_fields import Fields, members
 from extract_rules.inputs.theory import parse_formula
 from extract_rules.inputs.wording import listed, quoted
 from extract_rules.logic import formulas
 from extract_rules.logic.formulas import Formula
-from extract_rules.logic.literals import Literal, Value, columns_of
+from extract_rules.logic.literals import Function, Literal, Value, columns_of
 from extract_rules.trees.decision import DecisionTree, Leaf, Split
 from extract_rules.trees.features import Feature
 
@@ -22,7 +22,7 @@ def read_tree(
     numbered = members(value, where) if isinstance(value, list) else [(value, where)]
     if not numbered:
         raise InputError(f"{where} has no nodes")
-    pending = [(*numbered[0], 0)]
+    pending: list[tuple[Any, str, int]] = [(*numbered[0], 0)]
     used = {0}
     nodes: list[Leaf | Split] = []
     for node, at, depth in pending:
@@ -58,7 +58,7 @@ def _check_operands(literal: Literal, known: dict[str, Feature], where: str) -> 
     subject = literal.feature
     categories = known[subject].categories if isinstance(subject, str) else None
     names = columns_of(subject)
-    if literal.is_threshold and not hasattr(subject, "compute"):
+    if literal.is_threshold and not isinstance(subject, Function):
         for name in names:
             if known[name].categories is not None:
                 raise InputError(f"{where} compares {quoted(name)}, which has categories: use ==")
@@ -94,7 +94,7 @@ def _child(
     child, where = fields.get(side, dict | int), fields.place(side)
     if isinstance(child, dict):
         return child, where
-    if checked(child, int, where) in used or not 0 <= child < len(numbered):
+    if child in used or not 0 <= child < len(numbered):
         raise InputError(f"{where} must be a node, or the position of one that has no other parent")
     used.add(child)
-    return numbered[child]
+    return numbered[int(child)]

@@ -109,7 +109,8 @@ def _expand(
 
     # Best-first growth needs no filter to keep it from nodes that matter little.
     negligible = max_errors / (size_limit + 1) if growth == "breadth-first" else 0.0
-    leaves, expanded = {root: root.misclassified}, []
+    leaves = {root: root.misclassified}
+    expanded: list[Node] = []
     push(root)
     while queue and len(expanded) < size_limit and sum(leaves.values()) > max_errors:
         node = heapq.heappop(queue)[-1]

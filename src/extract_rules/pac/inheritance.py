@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from extract_rules.logic.certificates import Certificate
-from extract_rules.logic.formulas import Formula
+from extract_rules.logic.formulas import Formula, columns
 from extract_rules.logic.literals import Value
 from extract_rules.logic.measure import coverage
 from extract_rules.logic.rules import Rule
@@ -16,25 +16,26 @@ from extract_rules.trees.model import Model, Surrogacy
 from extract_rules.trees.predictor import Predictor
 
 _LISTED = 10
+_COLUMNS_SHOWN = 8
 
 
 def relate_to_black_box(rule: Rule, model: Model) -> Rule:
     """Add the queried examples that contradict a rule, and any certificate that it inherits."""
-    surrogacy = model.surrogacy
-    if surrogacy is None or rule.formula is None:
+    surrogacy, formula = model.surrogacy, rule.formula
+    if surrogacy is None or formula is None:
         return rule
     label = model.ensemble.classes.index(rule.label)
-    notes = _contradictions(rule, rule.formula, model, surrogacy, label)
+    notes = _contradictions(rule, formula, model, surrogacy, label)
     rule = replace(rule, notes=(*rule.notes, *notes))
     certificate = surrogacy.certificate
     if certificate is None or rule.certificate is not None:
         return rule
-    measured = coverage(rule.formula, rule.form, surrogacy.examples, surrogacy.answers == label)
+    measured = coverage(formula, rule.form, surrogacy.examples, surrogacy.answers == label)
     inherited = with_context(replace(certificate, inherited=True), measured)
     if not certificate.certified:
         reason = f"the surrogate has no certificate to pass on ({certificate.reason})"
         return replace(rule, certificate=withheld(inherited, reason))
-    obstacle = _obstacle(rule, rule.formula, model, surrogacy, certificate, label)
+    obstacle = _obstacle(rule, formula, model, surrogacy, certificate, label)
     if obstacle is not None:
         return replace(rule, certificate=withheld(inherited, obstacle))
     return replace(rule, certificate=inherited)
@@ -85,15 +86,19 @@ def _contradictions(
         return (f"The black box contradicts this rule on none of {queried}.",)
     classes = model.ensemble.classes
     listed = [
-        f"It says {classes[surrogacy.answers[row]]} for {_row_text(examples, int(row))}."
-        for row in wrong[:_LISTED]
+        f"It says {classes[surrogacy.answers[row]]} for {_example_text(examples, row, formula)}."
+        for row in wrong[:_LISTED].tolist()
     ]
     shown = f"; the first {_LISTED} follow" if len(wrong) > _LISTED else ""
     return (f"The black box contradicts this rule on {len(wrong):,} of {queried}{shown}.", *listed)
 
 
-def _row_text(rows: Table, row: int) -> str:
-    return ", ".join(f"{name} = {_value_text(x[row])}" for name, x in rows.columns.items())
+def _example_text(rows: Table, row: int, formula: Formula) -> str:
+    """A narrow example in full; a wide one by its place in the tree file and the rule's columns."""
+    is_narrow = len(rows.columns) <= _COLUMNS_SHOWN
+    names = rows.columns if is_narrow else columns(formula)[:_COLUMNS_SHOWN]
+    values = ", ".join(f"{name} = {_value_text(rows.columns[name][row])}" for name in names)
+    return values if is_narrow else f"example {row}" + f", which has {values}" * bool(values)
 
 
 def _value_text(value: Value | None) -> str:

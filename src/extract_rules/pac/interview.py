@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import joblib
 import numpy as np
@@ -18,9 +18,6 @@ from extract_rules.pac.growth import Sample
 from extract_rules.pac.holdout import concatenate
 from extract_rules.pac.oracles import Oracle, row_keys
 
-Progress: TypeAlias = Callable[[int, int], None]
-"""Told how many of the current questions are answered, and how many there are."""
-
 _MOST_CLASSES = 1000
 
 
@@ -32,10 +29,9 @@ class Interview:
         oracle: Oracle,
         frame: Callable[[Table], pd.DataFrame],
         n_jobs: int | None = None,
-        progress: Progress | None = None,
     ) -> None:
         self.oracle, self.n_jobs = oracle, n_jobs
-        self._frame, self._progress = frame, progress
+        self._frame = frame
         self._answers: dict[tuple[Any, ...], Value] = {}
         self._asked: list[Table] = []
 
@@ -93,12 +89,8 @@ class Interview:
         batches = [
             frame.iloc[i : i + size].reset_index(drop=True) for i in range(0, len(rows), size)
         ]
-        answers: list[Value] = []
-        for answered in in_parallel(self.oracle.predict, batches, self.n_jobs):
-            answers += answered
-            if self._progress is not None:
-                self._progress(len(answers), len(rows))
-        return answers
+        answered = in_parallel(self.oracle.predict, batches, self.n_jobs)
+        return [answer for batch in answered for answer in batch]
 
 
 def in_parallel(work: Callable[[Any], Any], items: Sequence[Any], n_jobs: int | None) -> Any:

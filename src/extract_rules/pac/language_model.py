@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from extract_rules.errors import ExtractRulesWarning
 from extract_rules.inputs.files import PathLike
 from extract_rules.pac.answer_cache import AnswerCache, default_folder
 from extract_rules.pac.fill_mask import FillMask, revision_of
-from extract_rules.pac.interview import Progress
 from extract_rules.pac.oracles import Oracle
 from extract_rules.pac.study import read_study
 
@@ -42,7 +41,7 @@ class MaskedLanguageModel(Oracle):
         *,
         device: str = "cpu",
         cache: PathLike | bool = True,
-        progress: Progress | None = None,
+        progress: Callable[[int, int], None] | None = None,
     ) -> None:
         self._name, self._study = os.fspath(name), read_study(study)
         self._device, self._progress = device, progress
@@ -86,4 +85,4 @@ class MaskedLanguageModel(Oracle):
                 ExtractRulesWarning,
                 stacklevel=2,
             )
-        return list(chances.idxmax(axis=1))
+        return list(map(str, chances.idxmax(axis=1)))

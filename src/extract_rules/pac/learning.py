@@ -167,7 +167,7 @@ class Learner:
             return _TRAINING_SHARE * self.plan.epsilon
         count = len(self.holdout.rows)
         tolerated = bounds.tolerated_errors(count, self.plan.epsilon, share)
-        return (tolerated / count if tolerated >= 0 else self.plan.epsilon) / 2**look
+        return (tolerated / count if tolerated >= 0 else self.plan.epsilon) * 0.5**look
 
     def _is_futile(self, share: float, tolerance: float, sample: Sample) -> bool:
         """Whether another look at a given holdout could not do better."""

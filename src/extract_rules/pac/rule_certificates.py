@@ -103,5 +103,5 @@ def _promising(frontier: Sequence[Rule], epsilon: float) -> list[Rule]:
 
 
 def _bound(rule: Rule) -> float:
-    bound = rule.certificate and rule.certificate.bound
+    bound = None if rule.certificate is None else rule.certificate.bound
     return 1.0 if bound is None else bound

@@ -118,7 +118,7 @@ class Splits:
     def cells(self, rows: Table) -> NDArray[np.int32]:
         """Rows × axes, with the cells of all axes numbered in one sequence."""
         columns = [self._grid.cells(rows), *(holds(test, rows) for test in self._compound)]
-        return (np.column_stack(columns) + self._starts[:-1]).astype(np.int32)
+        return np.asarray(np.column_stack(columns) + self._starts[:-1], dtype=np.int32)
 
     def passes(self, split: int, cells: NDArray[np.int32]) -> NDArray[np.bool_]:
         axis = self._axis[split]
@@ -165,7 +165,7 @@ class Splits:
     ) -> NDArray[np.float64]:
         spread = np.repeat(weights, cells.shape[1])
         histogram = np.bincount(cells.ravel(), spread, minlength=self._starts[-1])
-        return np.maximum(self._inside(histogram, splits), 0.0)
+        return self._inside(histogram, splits).clip(min=0.0)
 
     def _inside(self, histogram: NDArray[Any], splits: Any = slice(None)) -> NDArray[Any]:
         before = np.concatenate([[0], np.cumsum(histogram)])
