@@ -13,11 +13,10 @@ import z3
 
 from rule_solvers.clauses import check_time
 from rule_solvers.clock import Clock
+from rule_solvers.rationals import Rational, rational_text
 
 MAX_WEIGHT = 2**30
 """The most that the weights of one count may add up to."""
-
-Rational = Fraction | float | int
 
 
 class Smt:
@@ -140,15 +139,6 @@ class Smt:
             atom = z3.Bool(f"p{abs(literal)}", self._context)
             self._terms[literal] = atom if literal > 0 else z3.Not(atom)
         return self._terms[literal]
-
-
-def rational_text(value: Rational) -> str:
-    """A finite number as an exact SMT-LIB real."""
-    exact = Fraction(value)
-    size = f"{abs(exact.numerator)}.0"
-    if exact.denominator != 1:
-        size = f"(/ {size} {exact.denominator}.0)"
-    return f"(- {size})" if exact < 0 else size
 
 
 def _text(literal: int) -> str:

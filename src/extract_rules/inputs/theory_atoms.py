@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from extract_rules.inputs.theory_names import TRUTH_WORDS, Names, nearest, spellings
 from extract_rules.inputs.theory_scanner import Scanner
-from extract_rules.inputs.theory_truth import Truth, all_of, any_of, atom
+from extract_rules.inputs.theory_truth import Truth, all_of, any_of, atom, compared
 from extract_rules.inputs.wording import quoted
 from extract_rules.logic.literals import Function, Linear, Literal, Subject
 
@@ -197,13 +197,7 @@ class AtomReader:
         bound = right.constant - left.constant
         if not all(map(math.isfinite, (bound, *(weight for _, weight in terms)))):
             self._scanner.fail("the numbers here are too large: use smaller ones", start)
-        if relation in ("=", "!="):
-            test = atom(Literal(subject, "==", bound))
-        else:
-            # Among floats, `x < 3` says that x is at most the one just below 3.
-            edge = bound if relation in ("<=", ">") else math.nextafter(bound, -math.inf)
-            test = atom(Literal(subject, "<=", edge))
-        return test if relation in ("=", "<=", "<") else ~test
+        return compared(subject, relation, bound)
 
     def _subject(self, total: _Sum, start: int) -> Subject:
         if not total.terms:

@@ -7,9 +7,11 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
+from extract_rules.errors import InputError
 from extract_rules.inputs.wording import listed, quoted
+from extract_rules.logic.formulas import Formula, literals
 from extract_rules.logic.functions import Functions
-from extract_rules.logic.literals import Value
+from extract_rules.logic.literals import Function, Value, columns_of
 from extract_rules.logic.theory import OneHot
 from extract_rules.trees.features import Feature
 
@@ -58,3 +60,24 @@ def nearest(name: str, known: Collection[str]) -> str:
     close = difflib.get_close_matches(wanted, folded, n=1)
     close = close or [other for other in folded if wanted and wanted in other]
     return f"did you mean {quoted(folded[close[0]])}?" if close else f"use one of {listed(known)}"
+
+
+def check_against(formula: Formula, features: Sequence[Feature], what: str) -> None:
+    """Refuse a ready-made formula that does not fit the model's features."""
+    known = {feature.name: feature for feature in features}
+    for literal in literals(formula):
+        subject = literal.feature
+        for name in columns_of(subject):
+            if name not in known:
+                raise InputError(
+                    f"{what} tests {quoted(name)}, which the model lacks: {nearest(name, known)}"
+                )
+            if known[name].categories is None or isinstance(subject, Function):
+                fits = not any(isinstance(member, str) for member in literal.members)
+            else:
+                fits = subject == name and not literal.is_threshold
+            if not fits:
+                raise InputError(
+                    f"{what} and the model differ on whether {quoted(name)} holds numbers or "
+                    "categories: check that they belong together"
+                )

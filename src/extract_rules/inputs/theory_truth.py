@@ -6,11 +6,12 @@ is certainly false, so a gap in a row never breaks one.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from extract_rules.logic.formulas import And, Formula, Or
-from extract_rules.logic.literals import Literal
+from extract_rules.logic.literals import Literal, Subject
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,17 @@ class Truth:
 
 def atom(literal: Literal) -> Truth:
     return Truth(literal, replace(literal.negated(), missing=False), 1)
+
+
+def compared(subject: Subject, relation: str, bound: float) -> Truth:
+    """A comparison by =, !=, <, <=, > or >=."""
+    if relation in ("=", "!="):
+        test = atom(Literal(subject, "==", bound))
+    else:
+        # Among floats, `x < 3` says that x is at most the one just below 3.
+        edge = bound if relation in ("<=", ">") else math.nextafter(bound, -math.inf)
+        test = atom(Literal(subject, "<=", edge))
+    return test if relation in ("=", "<=", "<") else ~test
 
 
 def all_of(parts: Sequence[Truth]) -> Truth:

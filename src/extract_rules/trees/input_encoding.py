@@ -2,8 +2,8 @@
 
 It is built from the literals themselves and not from a `Grid`, so it is independent of the SAT
 encoding that the searches use. A column gets a number only once a linear test reads it; until then
-the order of its thresholds says everything. Linear tests are read over the real numbers, and a named
-function may take any value.
+the order of its thresholds says everything. Linear tests are read over the real numbers, and a
+named function may take any value.
 """
 
 from __future__ import annotations
@@ -49,6 +49,13 @@ class InputEncoding:
         if formula not in self._literals:
             self._literals[formula] = self._literal(formula)
         return self._literals[formula]
+
+    def is_whole(self, name: str) -> bool:
+        return name in self._whole
+
+    def decided(self) -> list[int]:
+        """The proposition of every literal so far, signed as it is in the solver's model."""
+        return [p if self.smt.holds(p) else -p for p in self._literals.values()]
 
     def is_missing(self, name: str) -> bool:
         """In the solver's model, as are `category`, `interval` and `linear_tests`."""

@@ -52,6 +52,13 @@ class Possible:
         by_subject, tied = self._sorted(literals)
         return all(map(self._share_a_cell, by_subject)) and (not tied or self._agree(tied))
 
+    def allows_adding(self, term: Term, literal: Literal) -> bool:
+        """As `allows`, for a term that is known to be allowed and one more literal."""
+        subject = literal.feature
+        if subject in self._tied or any(isinstance(x.feature, Linear) for x in (*term, literal)):
+            return self.allows((*term, literal))
+        return self._share_a_cell((*(x for x in term if x.feature == subject), literal))
+
     def clash(self, literals: Iterable[Literal]) -> Term | None:
         """Some that no input satisfies together, with none to spare; or None if all can hold."""
         by_subject, tied = self._sorted(literals)

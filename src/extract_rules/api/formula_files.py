@@ -1,0 +1,91 @@
+"""What the `formula` command writes, in each of its formats."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from extract_rules.api.formulas import Selection
+from extract_rules.export.names import counted, value_text
+from extract_rules.export.phrases import Phraser
+from extract_rules.export.theory_text import formula_source
+from extract_rules.logic.formulas import And, Term
+from extract_rules.minimize.setting import Setting
+from extract_rules.trees.ensemble import Vote
+from rule_solvers.clock import Clock
+
+
+def listing(selection: Selection, exact: bool, first: int | None, limit: int, clock: Clock) -> str:
+    """A term on each line: for people, or with `exact` in the syntax that `verify` reads."""
+    if first is None:
+        terms, complete = selection.all_terms(limit, clock), True
+    else:
+        terms = list(islice(selection.terms(clock), first + 1))
+        terms, complete = terms[:first], len(terms) <= first
+    heading = list(_heading(selection, terms, complete))
+    if exact:
+        body = [formula_source(And(term)) for term in terms] or ["false"]
+        return "\n".join([*(f"# {line}" for line in heading), *body]) + "\n"
+    phraser = Phraser(selection.setting.assumptions.theory.one_hot)
+    body = [phraser.formula(And(term)) for term in terms] or ["never"]
+    return "\n".join([*heading, *(f"    {line}" for line in body)]) + "\n"
+
+
+def dimacs(selection: Selection) -> str:
+    from extract_rules.export.dimacs import class_dimacs
+
+    if selection.agreeing is None:
+        return class_dimacs(selection.setting, selection.label)
+    setting = _agreement_as_a_vote(selection.setting, selection.label, *selection.agreeing)
+    return f"c {_meaning(selection)}\n{class_dimacs(setting, selection.label)}"
+
+
+def smtlib(selection: Selection) -> str:
+    from extract_rules.export.smtlib import class_smtlib
+
+    script = class_smtlib(selection.setting, selection.label, selection.agreeing)
+    return f"; {_meaning(selection)}\n{script}"
+
+
+def _heading(selection: Selection, terms: Sequence[Term], complete: bool) -> Iterator[str]:
+    yield _meaning(selection)
+    missing = "any value may be" if selection.setting.assumptions.allow_missing else "no value is"
+    yield f"Assumed: {missing} missing. Terms that contradict the theory are left out."
+    amount = f"{counted(len(terms), 'term')}, {counted(sum(map(len, terms)), 'literal')}"
+    yield (
+        f"Any of these ({amount}):"
+        if complete
+        else f"Any of these ({amount}), or of others not listed:"
+    )
+
+
+def _meaning(selection: Selection) -> str:
+    label = value_text(selection.setting.ensemble.classes[selection.label])
+    if selection.agreeing is None:
+        vote = "a hard" if selection.setting.assumptions.vote == "hard" else "the model's own"
+        return f"The class formula of {label}, exact for {vote} vote."
+    trees, needed = selection.agreeing
+    if needed < len(trees):
+        return (
+            f"The paper's class forest formula of {label}: at least {needed} of the {len(trees)} "
+            "trees name it. This may differ from the model's own vote."
+        )
+    if needed == 1:
+        return f"The class formula of {label} in tree {trees[0]}."
+    return f"The partial path forest formulas of {label} in trees {', '.join(map(str, trees))}."
+
+
+def _agreement_as_a_vote(
+    setting: Setting, label: int, trees: Sequence[int], needed: int
+) -> Setting:
+    """A model that predicts the class just where enough of the trees name it."""
+    ensemble = setting.ensemble
+    own = np.eye(len(ensemble.classes))[label]
+    voters = (ensemble.trees[index] for index in trees)
+    ballots = (replace(t, scores=np.outer(t.scores.argmax(axis=1) == label, own)) for t in voters)
+    vote = Vote(tuple(((needed - 0.5) * (1 - own)).tolist()))
+    model = replace(setting.model, ensemble=replace(ensemble, trees=tuple(ballots), vote=vote))
+    return Setting(model, replace(setting.assumptions, vote="model"))

@@ -1,0 +1,196 @@
+"""A model's own formulas, before any minimisation, and formulas in SymPy."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+from typing import Any, Unpack
+
+from extract_rules.api.options import ReadingOptions, check_names, only
+from extract_rules.api.preparation import find_label, prepare
+from extract_rules.errors import InputError
+from extract_rules.logic.formulas import And, Formula, Or, Term, dnf
+from extract_rules.logic.literals import Literal, Value
+from extract_rules.logic.rules import Rule
+from extract_rules.minimize.decimals import indistinguishable
+from extract_rules.minimize.question import check_time_limit
+from extract_rules.minimize.setting import Setting
+from extract_rules.trees.class_size import class_formula_log10
+from extract_rules.trees.paths import AgreeingPaths, Walk, WinningPaths
+from extract_rules.trees.possible import Possible, may_be_missing
+from rule_solvers.clock import Clock
+
+TERM_LIMIT = 10_000
+
+# An estimate is rough, so it refuses only what is far past the limit; the rest is counted.
+_ESTIMATE_SLACK = 100
+_STEPS_PER_TERM = 1_000
+
+
+def path_formulas(
+    model: Any,
+    *,
+    label: Value,
+    trees: Sequence[int] | None = None,
+    paper: bool = False,
+    **reading: Unpack[ReadingOptions],
+) -> Iterator[Term]:
+    """The conjunctions along the paths that lead to `label`, one at a time, if they can hold.
+
+    By default each takes a path from one tree after another until the model's own vote is settled.
+    With `trees`, it takes a path to the class from each of those trees, numbered from 0. With
+    `paper`, it takes one from each of more than half of the trees.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> tree = DecisionTreeClassifier().fit([[1], [2], [3], [4]], ["out", "in", "in", "out"])
+    >>> [[test.op for test in term] for term in path_formulas(tree, label="out")]
+    [['<='], ['>', '>']]
+    """
+    check_names("path_formulas", reading, ReadingOptions.__annotations__)
+    return Selection.of(_prepared(model, reading), label, trees, paper).terms(Clock(math.inf))
+
+
+def class_formula(
+    model: Any,
+    *,
+    label: Value,
+    trees: Sequence[int] | None = None,
+    paper: bool = False,
+    limit: int = TERM_LIMIT,
+    time_limit: float = 30.0,
+    **reading: Unpack[ReadingOptions],
+) -> Or:
+    """The disjunction of all of the `path_formulas`.
+
+    More than `limit` of them raise InputError, with an estimate of their number, and running out of
+    time raises TimeoutError.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> tree = DecisionTreeClassifier().fit([[1], [2], [3], [4]], ["out", "in", "in", "out"])
+    >>> len(class_formula(tree, label="out").parts)
+    2
+    """
+    check_names("class_formula", reading, ReadingOptions.__annotations__)
+    check_time_limit(time_limit)
+    selection = Selection.of(_prepared(model, reading), label, trees, paper)
+    return dnf(selection.all_terms(limit, Clock(time_limit)))
+
+
+def to_sympy(formula: Formula | Rule) -> tuple[Any, dict[Any, Literal]]:
+    """A formula, or a rule's, over a Boolean symbol for each letter; and what the symbols mean.
+
+    >>> expression, letters = to_sympy(Or((Literal("age", ">", 30), Literal("age", "<=", 30))))
+    >>> expression.simplify()
+    True
+    """
+    from extract_rules.export.sympy_logic import to_expression
+
+    body = formula.formula if isinstance(formula, Rule) else formula
+    if not isinstance(body, Literal | And | Or):
+        raise InputError("there is no formula to convert: pass one, or a rule that has one")
+    return to_expression(body)
+
+
+def from_sympy(expression: Any, letters: Mapping[Any, Literal] | None = None) -> Formula:
+    """A SymPy condition as a formula. It may use `to_sympy`'s letters, and linear comparisons.
+
+    >>> import sympy
+    >>> from_sympy(sympy.Symbol("age") > 30)
+    Literal(feature='age', op='>', value=30.0, missing=False)
+    """
+    from extract_rules.export.sympy_logic import from_expression
+
+    return from_expression(expression, letters or {})
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which formula of which class. `agreeing` is (trees, how many), or None for the exact vote."""
+
+    setting: Setting
+    label: int
+    agreeing: tuple[tuple[int, ...], int] | None
+
+    @classmethod
+    def of(
+        cls, setting: Setting, label: Value, trees: Sequence[int] | None, paper: bool
+    ) -> Selection:
+        index, count = find_label(setting.ensemble.classes, label), len(setting.ensemble.trees)
+        if trees is None and not paper:
+            return cls(setting, index, None)
+        if not setting.model.has_majority:
+            raise InputError(
+                "--paper and --trees need trees that each name a class, and a boosted model's "
+                "trees do not: leave them out"
+            )
+        if trees is None:
+            return cls(setting, index, (tuple(range(count)), count // 2 + 1))
+        if paper:
+            raise InputError("--paper takes every majority of the trees: leave out --trees")
+        chosen = tuple(dict.fromkeys(trees)) if isinstance(trees, Sequence) else ()
+        if not chosen or not all(
+            isinstance(t, numbers.Integral) and 0 <= t < count for t in chosen
+        ):
+            raise InputError(f"--trees must list numbers from 0 to {count - 1}, not {trees!r}")
+        return cls(setting, index, (chosen, len(chosen)))
+
+    def terms(self, clock: Clock) -> Iterator[Term]:
+        return self._printed(self._walk(clock))
+
+    def all_terms(self, limit: int, clock: Clock) -> list[Term]:
+        if not isinstance(limit, numbers.Integral) or limit < 1:
+            raise InputError(f"--limit must be a whole number from 1, not {limit!r}")
+        walk = self._walk(clock)
+        estimate, allowed = walk.estimate(), max(limit, TERM_LIMIT) * _ESTIMATE_SLACK
+        is_hopeless = estimate.terms > allowed or estimate.steps > allowed * _STEPS_PER_TERM
+        terms = [] if is_hopeless else list(islice(self._printed(walk), limit + 1))
+        if is_hopeless or len(terms) > limit:
+            amount = f"roughly {_rounded(estimate.terms)} terms, "
+            cause = f"has {amount * (estimate.terms > limit)}more than the limit of {limit:,} terms"
+            if is_hopeless and estimate.terms <= limit:
+                cause = f"would take roughly {_rounded(estimate.steps)} steps to list"
+            raise InputError(
+                f"written out, this formula {cause}{self._most_literals()}: use --first N for some "
+                "terms, --format dimacs or smtlib for a compact form, or raise --limit"
+            )
+        return terms
+
+    def _walk(self, clock: Clock) -> Walk:
+        ensemble, assumed = self.setting.ensemble, self.setting.assumptions
+        missing = may_be_missing(ensemble.features, assumed.allow_missing)
+        possible = Possible(ensemble.features, assumed.theory, missing, clock)
+        if self.agreeing is None:
+            return WinningPaths(ensemble, self.label, possible, clock)
+        return AgreeingPaths(ensemble, self.label, *self.agreeing, possible, clock)
+
+    def _printed(self, walk: Walk) -> Iterator[Term]:
+        features = {feature.name: feature for feature in self.setting.ensemble.features}
+        allow_missing = self.setting.assumptions.allow_missing
+
+        @cache
+        def printed(literal: Literal) -> Literal:
+            if literal.is_threshold and isinstance(literal.feature, str):
+                shown = indistinguishable(literal.threshold, features[literal.feature])
+                literal = replace(literal, shown=shown)
+            return literal if allow_missing else replace(literal, missing=False)
+
+        return (tuple(dict.fromkeys(map(printed, term))) for term in walk)
+
+    def _most_literals(self) -> str:
+        ensemble = self.setting.ensemble
+        if self.agreeing is not None and len(self.agreeing[0]) == self.agreeing[1]:
+            return ""
+        bound = class_formula_log10(ensemble, self.label, paper=self.agreeing is not None)
+        return "" if bound is None else f" (at most 10^{math.ceil(bound)} literals)"
+
+
+def _prepared(model: Any, reading: Mapping[str, Any]) -> Setting:
+    return prepare(model, **only(reading, ReadingOptions.__annotations__))
+
+
+def _rounded(count: int) -> str:
+    return f"{int(float(f'{count:.1g}')):,}" if count < 10**7 else f"10^{math.log10(count):.0f}"

@@ -1,0 +1,248 @@
+"""Check a rule against a model, independently of the search that found it."""
+
+from __future__ import annotations
+
+import os
+import threading
+import typing
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Unpack
+
+from extract_rules.api.options import ReadingOptions, check_names, only
+from extract_rules.api.preparation import compile_kernels, find_label, prepare
+from extract_rules.api.running import interruptibly
+from extract_rules.errors import ExtractRulesWarning, InputError
+from extract_rules.export import verdicts
+from extract_rules.inputs import rule_file
+from extract_rules.inputs.files import name_of, parse_json, read_text
+from extract_rules.inputs.theory import parse_formula
+from extract_rules.inputs.theory_names import check_against
+from extract_rules.inputs.wording import quoted
+from extract_rules.logic.formulas import And, Formula, Or
+from extract_rules.logic.functions import Functions, bind, bind_theory
+from extract_rules.logic.literals import Literal, Value
+from extract_rules.logic.rules import Assumptions, Kind, Rule, RuleSet, Scope
+from extract_rules.logic.theory import Theory
+from extract_rules.minimize.checking.checks import (
+    Check,
+    Counterexample,
+    Outcome,
+    check_on_rows,
+    check_on_space,
+)
+from extract_rules.minimize.checking.refutation import Claim
+from extract_rules.minimize.question import Question, Weak, check_time_limit
+from extract_rules.minimize.setting import Setting
+from extract_rules.minimize.theory_check import check_theory
+from rule_solvers.clock import Clock
+
+_Task: typing.TypeAlias = Callable[[Clock], Check]
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """What `verify` found, with one check for each rule. It is true only if every rule holds."""
+
+    checks: tuple[Check, ...]
+
+    @property
+    def status(self) -> Outcome:
+        """The worst outcome of any check: "refuted", then "unknown", then "holds"."""
+        found = {check.status for check in self.checks}
+        return "refuted" if "refuted" in found else "unknown" if "unknown" in found else "holds"
+
+    @property
+    def counterexample(self) -> Counterexample | None:
+        """An input that refutes the first rule to fail."""
+        return next((c.counterexample for c in self.checks if c.counterexample), None)
+
+    def __bool__(self) -> bool:
+        return self.status == "holds"
+
+    def __str__(self) -> str:
+        return verdicts.as_text(self.checks).rstrip("\n")
+
+    def __repr__(self) -> str:
+        return f"<Verdict: {self.status}>"
+
+
+def verify(
+    model: Any,
+    rule: Rule | RuleSet | Formula | str | os.PathLike[str],
+    data: Any = None,
+    *,
+    label: Value | None = None,
+    weak: Weak | None = None,
+    scope: Scope | None = None,
+    time_limit: float = 30.0,
+    **reading: Unpack[ReadingOptions],
+) -> Verdict:
+    """Whether a rule holds for the model, on rows or on every possible input.
+
+    `rule` is a result, a saved file, a formula, or text in the theory syntax. A result knows its
+    class, kind, scope and assumptions, and the options override them. Anything else needs `label`,
+    and is a strong rule unless `weak` says otherwise. Whether a rule is shortest is not checked.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> tree = DecisionTreeClassifier().fit([[1], [2], [3], [4]], ["low", "low", "high", "high"])
+    >>> verify(tree, "x0 >= 3", label="high", weak="right")
+    <Verdict: holds>
+    >>> verify(tree, "x0 >= 2", label="high", weak="right").counterexample.predicted
+    'low'
+    """
+    check_names("verify", reading, ReadingOptions.__annotations__)
+    check_time_limit(time_limit)
+    Question(weak=weak, scope=scope or "data")
+    options = only(reading, ReadingOptions.__annotations__)
+    functions = options.get("functions") or {}
+    given = _read(rule, functions)
+    if isinstance(given, RuleSet):
+        setting = prepare(model, data, **{"one_hot": "none", **options})
+        tasks = _saved_tasks(setting, given, label, weak, scope, options)
+    else:
+        setting = prepare(model, data, **options)
+        tasks = [_typed_task(setting, given, label, weak, scope, functions)]
+    compile_kernels()
+    stop = threading.Event()
+    clock = Clock(time_limit, stop=stop)
+    checks, interrupted = interruptibly(
+        lambda: tuple(task(clock.share(1 / (len(tasks) - i))) for i, task in enumerate(tasks)), stop
+    )
+    if interrupted:
+        raise KeyboardInterrupt
+    return Verdict(checks)
+
+
+@dataclass(frozen=True)
+class _Text:
+    text: str
+    origin: str
+
+
+def _read(rule: object, functions: Functions) -> RuleSet | Formula | _Text:
+    if isinstance(rule, Rule):
+        return RuleSet((rule,), (rule.label,))
+    if isinstance(rule, RuleSet | Literal | And | Or):
+        return rule
+    if not isinstance(rule, str | os.PathLike):
+        raise InputError(f"a {type(rule).__name__} is not a rule: pass a Rule, a file or its text")
+    if isinstance(rule, str) and not _names_a_file(rule):
+        return _Text(rule, "the rule")
+    text, origin = read_text(rule), name_of(rule)
+    if text.lstrip().startswith(("{", "[")):
+        if rule == "-":
+            return rule_file.rules_from_json(parse_json(text, origin), functions)
+        return rule_file.load_rules(rule, functions)
+    return _Text(text, origin)
+
+
+def _names_a_file(rule: str) -> bool:
+    try:
+        is_named_like_one = rule.endswith((".json", ".txt")) and "=" not in rule
+        return rule == "-" or is_named_like_one or (bool(rule) and Path(rule).exists())
+    except (OSError, ValueError):
+        return False
+
+
+def _typed_task(
+    setting: Setting,
+    rule: Formula | _Text,
+    label: Value | None,
+    weak: Weak | None,
+    scope: Scope | None,
+    functions: Functions,
+) -> _Task:
+    if label is None:
+        raise InputError("a typed rule does not say which class it is for: add --class LABEL")
+    if isinstance(rule, _Text):
+        groups = setting.assumptions.theory.one_hot
+        rule = parse_formula(rule.text, setting.ensemble.features, functions, groups, rule.origin)
+    scope = scope or ("space" if setting.rows is None else "data")
+    return _task(setting, bind(rule, functions), weak or "strong", label, scope)
+
+
+def _saved_tasks(
+    setting: Setting,
+    rules: RuleSet,
+    label: Value | None,
+    weak: Weak | None,
+    scope: Scope | None,
+    options: Mapping[str, Any],
+) -> list[_Task]:
+    classes = setting.ensemble.classes
+    wanted = None if label is None else find_label(classes, label)
+    chosen = [rule for rule in rules if wanted in (None, find_label(classes, rule.label))]
+    under = cache(partial(_under, setting, options))
+    tasks = []
+    for rule in chosen:
+        if rule.formula is None:
+            _warn(f"the answer for class {quoted(rule.label)} is {rule.status}: no rule to check")
+            continue
+        _compare_hashes(setting, rule, scope or rule.scope)
+        formula = bind(rule.formula, options.get("functions") or {})
+        fidelity = rule.coverage.fidelity if rule.coverage else None
+        kind, where = weak or rule.kind, scope or rule.scope
+        tasks.append(_task(under(rule.assumptions), formula, kind, rule.label, where, fidelity))
+    if not tasks:
+        which = "" if label is None else f" for class {quoted(label)}"
+        raise InputError(f"there is no rule{which} to check: extract one first")
+    return tasks
+
+
+def _under(setting: Setting, options: Mapping[str, Any], saved: Assumptions) -> Setting:
+    """The setting under a rule's own assumptions. Options override those, or add statements."""
+    theory = bind_theory(saved.theory, options.get("functions") or {})
+    if "one_hot" in options:
+        theory = Theory(theory.statements)
+    groups = [Literal(name, "==", 1.0) for group in theory.one_hot for name in group.columns]
+    wholes = [Literal(name, "<=", 0.0) for name in theory.integers]
+    stated = And((*groups, *wholes, *(statement.formula for statement in theory.statements)))
+    check_against(stated, setting.ensemble.features, "the rule's theory")
+    assumptions = Assumptions(
+        vote=options.get("vote", saved.vote),
+        theory=setting.assumptions.theory | theory,
+        allow_missing=bool(options.get("allow_missing", saved.allow_missing)),
+    )
+    changed = replace(setting, assumptions=assumptions)
+    if assumptions.theory != setting.assumptions.theory:
+        check_theory(changed)
+    return changed
+
+
+def _compare_hashes(setting: Setting, rule: Rule, scope: Scope) -> None:
+    source = rule.provenance
+    if source.model_hash not in (None, setting.model_hash):
+        _warn("this is not the model that the rule was extracted from: their hashes differ")
+    on_rows = scope == "data" and setting.rows is not None
+    if on_rows and source.rows_hash not in (None, setting.rows_hash):
+        _warn("these are not the rows that the rule was extracted from: their hashes differ")
+
+
+def _task(
+    setting: Setting,
+    formula: Formula,
+    kind: Kind,
+    label: Value,
+    scope: Scope,
+    fidelity: float | None = None,
+) -> _Task:
+    check_against(formula, setting.ensemble.features, "the rule")
+    claim, rows = Claim(formula, kind, find_label(setting.ensemble.classes, label)), setting.rows
+    if kind == "approximate" and (scope == "space" or rows is None):
+        raise InputError("an approximate rule claims only its fidelity on rows: check it on --data")
+    if scope == "space":
+        return partial(check_on_space, setting, claim)
+    if rows is None:
+        raise InputError(
+            "the rule speaks of rows: add --data FILE, or --scope space to try it on every input"
+        )
+    promised = fidelity if kind == "approximate" and fidelity is not None else 1.0
+    return lambda _: check_on_rows(setting, rows, claim, promised)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, ExtractRulesWarning, stacklevel=2)

@@ -1,0 +1,155 @@
+"""`extract-rules formula`: a model's own formulas, before any minimisation."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from extract_rules.cli import options
+from extract_rules.cli.messages import ExitCode, tell
+from extract_rules.errors import InputError
+
+if TYPE_CHECKING:
+    from extract_rules.api.formulas import Selection
+    from rule_solvers.clock import Clock
+
+_LISTINGS = ("text", "dnf")
+_FORMAT_OF_SUFFIX = {
+    ".dnf": "dnf",
+    ".cnf": "dimacs",
+    ".dimacs": "dimacs",
+    ".smt2": "smtlib",
+    ".wcnf": "wcnf",
+}
+
+
+@click.command()
+@click.argument("model")
+@options.label
+@click.option(
+    "--trees",
+    "--tree",
+    metavar="N,...",
+    help="One path to the class from each of these trees, numbered from 0.",
+)
+@click.option("--paper", is_flag=True, help="One path from each of more than half of the trees.")
+@click.option("--first", type=click.IntRange(1), metavar="N", help="List only the first N terms.")
+@click.option(
+    "--limit", type=click.IntRange(1), metavar="N", help="The most terms to list.  [default: 10000]"
+)
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice([*_LISTINGS, "dimacs", "cnf", "smtlib", "wcnf"]),
+    help="cnf is dimacs.  [default: by the name of the -o file, else text]",
+)
+@options.data
+@click.option(
+    "--objective", type=click.Choice(["literals", "terms"]), help="What a WCNF file minimises."
+)
+@options.reading
+@options.time_limit
+@options.output
+def command(
+    model: str,
+    label: str | None,
+    trees: str | None,
+    paper: bool,
+    first: int | None,
+    limit: int | None,
+    format_name: str | None,
+    data: str | None,
+    objective: str | None,
+    time_limit: float,
+    output: str | None,
+    **reading: Any,
+) -> int:
+    """Write the formula that MODEL's paths give a class, unminimised.
+
+    text and dnf list its terms. dimacs and smtlib stay about as small as the model. wcnf is the
+    search for the smallest strong rule on --data, for an outside MaxSAT solver.
+
+    \b
+      extract-rules formula forest.pkl --class male --tree 0
+      extract-rules formula forest.pkl --class male -o male.cnf
+    """
+    from extract_rules.api.formulas import Selection
+    from extract_rules.api.preparation import prepare
+    from extract_rules.api.running import interruptibly
+    from extract_rules.minimize.question import check_time_limit
+    from rule_solvers.clock import Clock
+
+    chosen = options.chosen_format(format_name, output, _FORMAT_OF_SUFFIX)
+    request = _Request(chosen, first, limit, objective)
+    request.check(label is not None, data is not None, paper or trees is not None)
+    check_time_limit(time_limit)
+    inputs = (model, data, reading["theory"])
+    options.check_output(output, inputs)
+    setting = prepare(model, data, **reading)
+    labels = setting.ensemble.classes if label is None else (label,)
+    selections = [Selection.of(setting, name, _numbers(trees), paper) for name in labels]
+    stop = threading.Event()
+    clock = Clock(time_limit, stop=stop)
+    texts, interrupted = interruptibly(lambda: request.write_all(selections, clock), stop)
+    if interrupted:
+        raise KeyboardInterrupt
+    if texts is None:
+        tell("The formula was not finished in time: raise --time-limit, or ask for less of it.")
+        return ExitCode.UNKNOWN
+    options.write_output("\n".join(texts), output, inputs)
+    return ExitCode.RULE
+
+
+@dataclass(frozen=True)
+class _Request:
+    format: str
+    first: int | None
+    limit: int | None
+    objective: str | None
+
+    def check(self, has_label: bool, has_data: bool, picks_trees: bool) -> None:
+        if self.format != "text" and not has_label:
+            raise InputError(f"--format {self.format} holds one class: add --class LABEL")
+        if self.format not in _LISTINGS and (self.first or self.limit):
+            raise InputError("--first and --limit count listed terms: use --format text or dnf")
+        if self.first and self.limit:
+            raise InputError("--first sets how many terms are listed: leave out --limit")
+        if self.format != "wcnf" and self.objective:
+            raise InputError("--objective is for a search: use --format wcnf, or leave it out")
+        if self.format == "wcnf" and not has_data:
+            raise InputError("--format wcnf asks for a rule on rows: add --data FILE")
+        if self.format == "wcnf" and picks_trees:
+            raise InputError(
+                "--format wcnf follows the model's vote: leave out --paper and --trees"
+            )
+
+    def write_all(self, selections: list[Selection], clock: Clock) -> list[str] | None:
+        try:
+            return [self._write(selection, clock) for selection in selections]
+        except TimeoutError:
+            return None
+
+    def _write(self, selection: Selection, clock: Clock) -> str:
+        from extract_rules.api import formula_files
+        from extract_rules.api.formulas import TERM_LIMIT
+
+        if self.format in _LISTINGS:
+            limit = self.limit or TERM_LIMIT
+            return formula_files.listing(selection, self.format == "dnf", self.first, limit, clock)
+        if self.format == "wcnf":
+            from extract_rules.export.wcnf import class_wcnf
+
+            return class_wcnf(selection.setting, selection.label, self.objective == "terms", clock)
+        return (formula_files.smtlib if self.format == "smtlib" else formula_files.dimacs)(
+            selection
+        )
+
+
+def _numbers(trees: str | None) -> list[int] | None:
+    try:
+        return None if trees is None else [int(number) for number in trees.split(",")]
+    except ValueError:
+        raise InputError(f"--trees must list numbers, as in 0,1,2, not {trees!r}") from None

@@ -1,0 +1,66 @@
+"""`extract-rules verify`: check a rule against a model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from extract_rules.cli import options
+from extract_rules.cli.messages import ExitCode
+
+_EXIT_CODES = {"holds": ExitCode.RULE, "refuted": ExitCode.NONE, "unknown": ExitCode.UNKNOWN}
+
+
+@click.command()
+@click.argument("model")
+@click.argument("rule")
+@options.data
+@options.label
+@click.option(
+    "--weak",
+    type=click.Choice(["right", "left"]),
+    help="Check one direction only.  [default: a saved rule's kind, else strong]",
+)
+@click.option(
+    "--scope",
+    type=click.Choice(["data", "space"]),
+    help="The rows, or every possible input.  [default: a saved rule's own, else by --data]",
+)
+@options.reading
+@options.time_limit
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["text", "json"]),
+    help="[default: by the name of the -o file, else text]",
+)
+@options.output
+def command(
+    model: str, rule: str, format_name: str | None, output: str | None, **flags: Any
+) -> int:
+    """Check RULE against MODEL: a saved rule file, or a formula in the theory's syntax.
+
+    Exits with 0 if it holds, 1 if it is refuted, and 3 if time ran out. A refutation shows an input
+    on which the rule and the model disagree.
+
+    \b
+      extract-rules verify forest.pkl rules.json --data rows.csv
+      extract-rules verify forest.pkl "body_mass_g > 5000" --class male --weak right
+    """
+    from extract_rules.api.verification import verify
+    from extract_rules.export import verdicts
+
+    inputs = (model, rule, flags["data"], flags["theory"])
+    options.check_output(output, inputs)
+    # A flag that was left out must not override what a saved rule assumes.
+    source = click.get_current_context().get_parameter_source
+    given = {name: flag for name, flag in flags.items() if source(name) != ParameterSource.DEFAULT}
+    verdict = verify(model, rule, **given)
+    if options.chosen_format(format_name, output, {".json": "json"}) == "json":
+        text = verdicts.as_json(verdict.checks, verdict.status)
+    else:
+        text = verdicts.as_text(verdict.checks)
+    options.write_output(text, output, inputs)
+    return _EXIT_CODES[verdict.status]

@@ -1,0 +1,100 @@
+"""What `verify` found, as text and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from extract_rules.export import sentences
+from extract_rules.export.names import counted, value_text
+from extract_rules.export.rule_json import dumps, formula_to_json, theory_to_json
+from extract_rules.export.text import formula_text
+from extract_rules.logic.formulas import size
+from extract_rules.logic.rules import Objective, Provenance, Rule
+from extract_rules.minimize.checking.checks import Check, Counterexample
+
+FORMAT = "extract-rules-verdict/1"
+
+_READABLE_LITERALS = 12
+
+
+def as_text(checks: Sequence[Check]) -> str:
+    blocks = ["\n".join(_lines(check)) for check in checks]
+    # The limits of a proof matter where there is one; a counterexample speaks for itself.
+    footer = sentences.assumptions([_as_rule(c) for c in checks if c.status == "holds"])
+    return "\n\n".join(filter(None, [*blocks, "\n".join(footer)])) + "\n"
+
+
+def as_json(checks: Sequence[Check], status: str) -> str:
+    return dumps({"format": FORMAT, "status": status, "checks": list(map(_record, checks))})
+
+
+def _lines(check: Check) -> Iterator[str]:
+    shown = f"({counted(size(check.formula), 'literal')})"
+    if size(check.formula) <= _READABLE_LITERALS:
+        shown = formula_text(check.formula, check.assumptions.theory.one_hot)
+    yield f"{value_text(check.label)}  {sentences.SYMBOLS[check.kind]}  {shown}"
+    yield _outcome(check)
+    if check.counterexample is not None:
+        yield from _refutation(check, check.counterexample)
+    yield from check.notes
+
+
+def _outcome(check: Check) -> str:
+    if check.status == "unknown":
+        return "Unknown: neither proved nor refuted."
+    if check.rows is None or check.errors is None:
+        return "Holds: proved for every possible input." if check.status == "holds" else "Refuted."
+    rows = counted(check.rows, "row")
+    if check.kind == "approximate":
+        verdict = "Holds: at least" if check.status == "holds" else "Refuted: less than"
+        return (
+            f"{verdict} its recorded fidelity. Agrees on {check.rows - check.errors:,} of {rows}."
+        )
+    if check.status == "holds":
+        return f"Holds on {'all ' * (check.rows > 1)}{rows}."
+    return f"Refuted by {check.errors:,} of {rows}."
+
+
+def _refutation(check: Check, example: Counterexample) -> Iterator[str]:
+    where = "this input" if example.row is None else f"row {example.row} (counting from 0)"
+    judge = "the model's own predict" if example.replayed else sentences.predictor(_as_rule(check))
+    yield (
+        f"On {where} the formula is {str(example.rule_holds).lower()}, "
+        f"and {judge} gives {value_text(example.predicted)}:"
+    )
+    for name, value in example.values.items():
+        yield f"    {value_text(name)} {'is missing' if value is None else '= ' + value_text(value)}"
+
+
+def _as_rule(check: Check) -> Rule:
+    return Rule(
+        label=check.label,
+        kind=check.kind,
+        scope=check.scope,
+        form="any",
+        formula=check.formula,
+        status="feasible",
+        objective=Objective("literals", "min", None, None),
+        lower_bound=None,
+        assumptions=check.assumptions,
+        provenance=Provenance(version=""),
+    )
+
+
+def _record(check: Check) -> dict[str, object]:
+    assumed, example = check.assumptions, check.counterexample
+    return {
+        "class": check.label,
+        "kind": check.kind,
+        "scope": check.scope,
+        "status": check.status,
+        "formula": formula_to_json(check.formula),
+        "assumptions": {
+            "vote": assumed.vote,
+            "allow_missing": assumed.allow_missing,
+            **theory_to_json(assumed.theory),
+        },
+        "rows": check.rows,
+        "errors": check.errors,
+        "counterexample": None if example is None else asdict(example),
+        "notes": list(check.notes),
+    }
