@@ -13,11 +13,11 @@ import re
 import secrets
 import shutil
 import sys
-import zipfile
 import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
+from zipfile import BadZipFile, ZipFile
 
 from extract_rules.errors import InputError
 from extract_rules.inputs import limits
@@ -34,6 +34,7 @@ _DECOMPRESSORS: tuple[tuple[bytes, Callable[[io.BytesIO], Any]], ...] = (
     (rb"BZh[1-9](1AY|\x17rE)", bz2.open),
     (rb"\xfd7zXZ|\x5d\x00\x00", lzma.open),
 )
+_OTHER_COMPRESSION = (b"\x04\x22\x4d\x18", b"\x28\xb5\x2f\xfd")
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -56,7 +57,7 @@ def read_bytes(path: PathLike) -> bytes:
         if path == STANDARD_INPUT:
             content = _read_within_limit(sys.stdin.buffer, name)
         else:
-            _check_size(Path(path).stat().st_size, name)
+            check_size(Path(path).stat().st_size, name)
             with Path(path).open("rb") as file:
                 content = _read_within_limit(file, name)
     except FileNotFoundError:
@@ -102,13 +103,13 @@ def parse_json(text: str, name: str) -> Any:
         raise InputError(f"{name} is not valid JSON ({reason(error)}): save it again") from None
 
 
-def open_archive(content: bytes, name: str) -> zipfile.ZipFile:
+def open_archive(content: bytes, name: str) -> ZipFile:
     """A zip archive whose members are, all together, within the limit on size."""
     try:
-        archive = zipfile.ZipFile(io.BytesIO(content))
-    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        archive = ZipFile(io.BytesIO(content))
+    except (BadZipFile, NotImplementedError, ValueError) as error:
         raise damaged(name, error) from None
-    _check_size(sum(member.file_size for member in archive.infolist()), name)
+    check_size(sum(member.file_size for member in archive.infolist()), name)
     return archive
 
 
@@ -172,7 +173,7 @@ def _is_same_file(target: Path, source: object) -> bool:
     return os.path.samestat(target.stat(), found)
 
 
-def _check_size(size: int, name: str) -> None:
+def check_size(size: int, name: str) -> None:
     if size > limits.FILE_BYTES:
         raise InputError(
             f"{name} holds more than the limit of {limits.FILE_BYTES:,} bytes: use a smaller file"
@@ -182,12 +183,14 @@ def _check_size(size: int, name: str) -> None:
 def _read_within_limit(stream: Any, name: str) -> bytes:
     content = io.BytesIO()
     while chunk := stream.read(_CHUNK):
-        _check_size(content.tell() + len(chunk), name)
+        check_size(content.tell() + len(chunk), name)
         content.write(chunk)
     return content.getvalue()
 
 
 def _decompressed(content: bytes, name: str) -> bytes:
+    if content.startswith(_OTHER_COMPRESSION):
+        raise InputError(f"{name} is compressed with lz4 or zstd: decompress it, or use gzip")
     for _ in range(_MOST_LAYERS):
         opener = next((o for magic, o in _DECOMPRESSORS if re.match(magic, content)), None)
         try:
@@ -195,11 +198,23 @@ def _decompressed(content: bytes, name: str) -> bytes:
                 content = _read_within_limit(opener(io.BytesIO(content)), name)
             elif _is_zlib(content):
                 content = _inflated(content, name)
+            elif (member := _only_member(content, name)) is not None:
+                content = member
             else:
                 return content
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, BadZipFile) as error:
             raise damaged(name, error) from None
     raise InputError(f"{name} is compressed several times over: decompress it first")
+
+
+def _only_member(content: bytes, name: str) -> bytes | None:
+    """The file in a zip archive that holds just one, as a file manager makes."""
+    if not content.startswith(ZIP_MAGIC):
+        return None
+    archive = open_archive(content, name)
+    members = [m for m in archive.namelist() if not m.startswith("__MACOSX/") and m[-1:] != "/"]
+    # A skops file with no arrays holds nothing but its schema.
+    return archive.read(members[0]) if len(members) == 1 and members != ["schema.json"] else None
 
 
 def _is_zlib(content: bytes) -> bool:
@@ -212,7 +227,7 @@ def _is_zlib(content: bytes) -> bool:
 def _inflated(content: bytes, name: str) -> bytes:
     inflater = zlib.decompressobj()
     inflated = inflater.decompress(content, limits.FILE_BYTES + 1)
-    _check_size(len(inflated), name)
+    check_size(len(inflated), name)
     if not inflater.eof:
         raise EOFError("the compressed data ends early")
     return inflated

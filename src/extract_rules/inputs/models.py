@@ -3,29 +3,76 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from extract_rules.errors import InputError
+from extract_rules.inputs import files
+from extract_rules.inputs.cross_check import cross_check
 from extract_rules.inputs.importers.assembly import assemble
-from extract_rules.inputs.importers.columns import Column
-from extract_rules.inputs.importers.sklearn_trees import read_forest
-from extract_rules.inputs.pickles import load_pickle
-from extract_rules.trees.features import Feature, through_float32
+from extract_rules.inputs.importers.estimators import Parts, take_apart, trace
+from extract_rules.inputs.original import Original, Storage
+from extract_rules.inputs.pickles import estimator_in, json_in
+from extract_rules.inputs.sheets.sheet import default_names
+from extract_rules.inputs.wording import reason
 from extract_rules.trees.model import Model
 
 
 def load_model(source: Any, *, trust: bool = False) -> Model:
-    """Read a model from a file or a fitted estimator."""
+    """Read a tree model, and check the result against the model's own `predict`.
+
+    `source` is a fitted classifier, or the path of a pickle, joblib, skops, XGBoost, LightGBM or
+    tree file. A file that names anything outside the allow-list is refused unless `trust` is set,
+    which lets it run any code.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> load_model(DecisionTreeClassifier().fit([[1], [2]], ["low", "high"]))
+    <Model: 1 trees, 1 features, classes ['high', 'low']>
+    """
+    opened = open_model(source, trust=trust)
+    if isinstance(opened, Model):
+        return opened
+    model = import_model(opened)
+    cross_check(model)
+    return model
+
+
+def open_model(source: Any, *, trust: bool) -> Model | Parts:
+    """A model that needs no importing, or else the parts of an estimator."""
     if isinstance(source, Model):
         return source
     if isinstance(source, str | os.PathLike):
-        from extract_rules.inputs.files import read_bytes, read_json
-
-        if read_bytes(source).lstrip()[:1] == b"{":
+        content, name = files.read_bytes(source), files.name_of(source)
+        document = json_in(content, name)
+        if document is not None and str(document.get("format")).startswith("extract-rules"):
             from extract_rules.inputs.tree_file import read_tree_file
 
-            return read_tree_file(read_json(source))
-        source = load_pickle(source, trust=trust)
-    width = source.n_features_in_
-    names = getattr(source, "feature_names_in_", [f"x{i}" for i in range(width)])
-    features = {i: Feature(str(name), as_seen=through_float32) for i, name in enumerate(names)}
-    return Model(assemble(read_forest(source, [Column(i) for i in range(width)]), features))
+            return read_tree_file(document)
+        source = estimator_in(content, name, trust=trust, document=document)
+    with _reported_as_unreadable():
+        return take_apart(source)
+
+
+def import_model(parts: Parts, names: Sequence[str] | None = None, sparse: bool = False) -> Model:
+    """The model, not yet checked, with its raw columns under the given names or else its own."""
+    names = tuple(names or parts.names or default_names(parts.width))
+    with _reported_as_unreadable():
+        traced = trace(parts, sparse=sparse)
+        ensemble = assemble(traced.forest, traced.features(names))
+    storage = {source: Storage.of(columns) for source, columns in traced.computed.items()}
+    original = Original(parts, names, storage, ensemble.classes, sparse)
+    return Model(ensemble, original, has_majority=traced.forest.has_majority)
+
+
+@contextmanager
+def _reported_as_unreadable() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"the model is not laid out as expected ({reason(error)}): check that every step is "
+            "fitted, by the installed version of its library, and that its file is intact"
+        ) from error

@@ -2,40 +2,191 @@
 
 from __future__ import annotations
 
-import io
 import os
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from extract_rules.errors import InputError
-from extract_rules.inputs.files import read_text
-from extract_rules.inputs.wording import listed
-from extract_rules.logic.table import Table
+from extract_rules.inputs import files
+from extract_rules.inputs.sheets import frames, headers
+from extract_rules.inputs.sheets.categories import as_categories, matched, plain
+from extract_rules.inputs.sheets.delimited import delimited_sheet
+from extract_rules.inputs.sheets.numbers import as_numbers, column_readings
+from extract_rules.inputs.sheets.sheet import Cells, Coded, Sheet, default_names
+from extract_rules.inputs.sheets.spellings import SURELY_MISSING, is_number, tidy
+from extract_rules.inputs.sheets.workbooks import workbook_sheet
+from extract_rules.inputs.wording import listed, quoted
+from extract_rules.logic.table import Table, is_missing
 from extract_rules.trees.features import Feature
+
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A table, and what was noticed while reading it."""
+
+    table: Table
+    positions: Mapping[str, int]
+    """Where in the sheet each column came from, other than a dummy that was worked out."""
+    dtypes: Mapping[str, np.dtype[Any]]
+    """The type that each numeric column had at its source."""
+    remarks: tuple[str, ...]
 
 
 def read_table(source: Any, features: Sequence[Feature] | None = None) -> Table:
-    """The columns that the features name, or else all of them."""
-    import pandas as pd
+    """The features' columns of a path, "-", a frame, an array or a Table.
 
-    if isinstance(source, Table):
-        return source
-    if isinstance(source, str | os.PathLike):
-        source = pd.read_csv(io.StringIO(read_text(source)))
-    if not isinstance(source, pd.DataFrame):
-        array = np.asarray(source)
-        names = [f.name for f in features or ()] or [f"x{i}" for i in range(array.shape[1])]
-        source = pd.DataFrame(array, columns=names)
+    Without features, every column is read, as numbers if all of it is and otherwise as categories.
+    """
     if features is None:
-        features = [Feature(n, None if c.dtype.kind in "biuf" else ()) for n, c in source.items()]
-    if absent := [feature.name for feature in features if feature.name not in source]:
-        raise InputError(f"the table lacks the columns {listed(absent)}: add them")
-    columns = {
-        f.name: source[f.name].to_numpy(np.float64)
-        if f.categories is None
-        else source[f.name].to_numpy(object, na_value=None)
-        for f in features
+        return source if isinstance(source, Table) else _inferred(open_sheet(source, ()))
+    return read_features(open_sheet(source, [feature.name for feature in features]), features).table
+
+
+def open_sheet(source: Any, names: Collection[str]) -> Sheet:
+    """The raw cells. The names that are expected, if any, help to find a file's header."""
+    if isinstance(source, str | os.PathLike):
+        sheet = _sheet_in_file(source, headers.expected_keys(names))
+    else:
+        sheet = frames.sheet_in_memory(source)
+    if not sheet.length:
+        raise InputError(f"{sheet.origin} has no rows: give at least one")
+    return sheet
+
+
+def read_features(sheet: Sheet, features: Sequence[Feature]) -> Reading:
+    positions = headers.locate(sheet, [feature.name for feature in features])
+    absent = [f.name for f in features if f.name not in positions and f.categories is None]
+    dummies = headers.locate_dummies(sheet, absent, set(positions.values()))
+    _check_present(sheet, [f.name for f in features if f.name not in positions.keys() | dummies])
+    numeric = {positions[f.name] for f in features if f.name in positions and f.categories is None}
+    needed = {*positions.values(), *(dummy.position for dummy in dummies.values())}
+    cells = sheet.read(needed, needed - numeric)
+    numbers = as_numbers(sheet, {position: cells[position] for position in sorted(numeric)})
+    columns, remarks = _dummy_columns(sheet, cells, dummies)
+    for feature in features:
+        if (position := positions.get(feature.name)) is None:
+            continue
+        if feature.categories is None:
+            columns[feature.name] = numbers[position]
+        else:
+            coded = _coded(cells[position])
+            columns[feature.name] = as_categories(sheet, position, coded, feature)
+            remarks += _unknown_categories(feature, columns[feature.name])
+        if not feature.accepts_missing and (gaps := is_missing(columns[feature.name])).any():
+            problem = "a value is missing, and the model takes none: fill it in, or remove the row"
+            raise sheet.error(int(gaps.argmax()), position, problem)
+    sources = {name: cells[position] for name, position in positions.items()}
+    dtypes = {name: c.dtype for name, c in sources.items() if not isinstance(c, Coded)}
+    table = Table({feature.name: columns[feature.name] for feature in features}, sheet.length)
+    return Reading(table, positions, dtypes, tuple(remarks))
+
+
+def _sheet_in_file(path: files.PathLike, expected: Collection[str]) -> Sheet:
+    content, name = files.read_bytes(path), files.name_of(path)
+    if content.startswith(b"PAR1"):
+        return frames.parquet_sheet(content, name)
+    if content.startswith(b"\x93NUMPY"):
+        return frames.npy_sheet(content, name)
+    if content.startswith(files.ZIP_MAGIC):
+        return workbook_sheet(content, name, expected)
+    if content.startswith(
+        (_OLD_EXCEL, b"ARROW1", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+    ):
+        raise InputError(
+            f"{name} is in a format that cannot be read: give CSV, TSV, Parquet, xlsx or .npy"
+        )
+    return delimited_sheet(files.decode(content, name), name, expected)
+
+
+def _check_present(sheet: Sheet, absent: Sequence[str]) -> None:
+    if absent:
+        raise InputError(
+            f"{sheet.origin} lacks the column{'s' * (len(absent) > 1)} {listed(absent)}: add or "
+            f"rename {'them' if len(absent) > 1 else 'it'} (it has {listed(sheet.names or ())})"
+        )
+
+
+def _coded(cells: Cells) -> Coded:
+    return cells if isinstance(cells, Coded) else Coded.of(cells)
+
+
+def _dummy_columns(
+    sheet: Sheet, cells: Mapping[int, Cells], dummies: Mapping[str, headers.Dummy]
+) -> tuple[dict[str, NDArray[Any]], list[str]]:
+    """Work out dummy columns from raw ones, as `get_dummies` does."""
+    groups: dict[int, dict[str, str]] = defaultdict(dict)
+    for name, dummy in dummies.items():
+        groups[dummy.position][dummy.category] = name
+    columns: dict[str, NDArray[Any]] = {}
+    remarks = []
+    for position, group in groups.items():
+        coded = _coded(cells[position])
+        found = matched(sheet, position, coded, list(group), literally=False)
+        values = ["nan" if value is None and "nan" in group else value for value in found]
+        if not group.keys() & set(values):
+            _check_present(sheet, list(group.values()))
+        for category, name in group.items():
+            columns[name] = np.array([float(value == category) for value in values])[coded.codes]
+        others = [value for value in dict.fromkeys(values) if value not in (*group, None)]
+        # With drop_first, one category has no column.
+        if len(others) > 1:
+            remarks.append(
+                f"the model has no dummy column for {listed(others)} in the column "
+                f"{quoted((sheet.names or ())[position])}, so it treats them all alike"
+            )
+    return columns, remarks
+
+
+def _unknown_categories(feature: Feature, column: NDArray[Any]) -> list[str]:
+    known = {*(feature.categories or ()), None}
+    unknown = [value for value in dict.fromkeys(column.tolist()) if value not in known]
+    message = f"the column {quoted(feature.name)} has categories that the model does not know"
+    return [f"{message}: {listed(unknown)}"] if unknown else []
+
+
+def _inferred(sheet: Sheet) -> Table:
+    all_names = sheet.names or default_names(sheet.width)
+    names = {
+        p: all_names[p].strip() if sheet.is_text else all_names[p] for p in sheet.data_columns()
     }
-    return Table(columns, len(source))
+    if repeated := [name for name, count in Counter(names.values()).items() if count > 1]:
+        raise InputError(f"{sheet.origin} has several columns named {listed(repeated)}: keep one")
+    cells = sheet.read(names.keys(), ())
+    numbers = as_numbers(sheet, {p: c for p, c in cells.items() if _is_numeric(sheet, c)})
+    columns = {
+        name: numbers[position] if position in numbers else _own_categories(sheet, cells[position])
+        for position, name in names.items()
+    }
+    return Table(columns, sheet.length)
+
+
+def _is_numeric(sheet: Sheet, cells: Cells) -> bool:
+    if not isinstance(cells, Coded):
+        return True
+    texts = [value for value in cells.values if isinstance(value, str)]
+    if texts and not sheet.is_text:
+        return False
+    # Words such as "yes" and "none" are numbers only among numbers.
+    words = {tidy(text) for text in texts} - SURELY_MISSING - {"true", "false"}
+    has_numbers = any(map(is_number, words)) or any(
+        isinstance(v, int | float) for v in cells.values
+    )
+    return (has_numbers or not words) and (None, None) not in column_readings(cells)
+
+
+def _own_categories(sheet: Sheet, cells: Cells) -> NDArray[Any]:
+    coded = _coded(cells)
+    values = [plain(value) for value in coded.values]
+    if sheet.is_text:
+        values = [
+            (None if tidy(v) in SURELY_MISSING else v.strip()) if isinstance(v, str) else v
+            for v in values
+        ]
+    return np.fromiter(values, dtype=object, count=len(values))[coded.codes]

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from extract_rules.inputs.importers.bands import without_bands
 from extract_rules.inputs.importers.columns import UNKNOWN, Column, RejectedError
 from extract_rules.inputs.importers.splits import (
     SplitForest,
@@ -41,8 +42,9 @@ def assemble(forest: SplitForest, features: Mapping[int, Feature]) -> Ensemble:
     if not forest.trees:
         raise broken_tree("there are no trees at all")
     trees = [_reachable_part(tree, len(forest.columns)) for tree in forest.trees]
+    trees, columns = without_bands(trees, forest.columns, features)
     vocabulary = Vocabulary()
-    letter, yes_is_left = _letters_of_nodes(trees, forest.columns, features, vocabulary)
+    letter, yes_is_left = _letters_of_nodes(trees, columns, features, vocabulary)
     bounds = np.cumsum([len(tree.left) for tree in trees])[:-1]
     parts = zip(trees, np.split(letter, bounds), np.split(yes_is_left, bounds), strict=True)
     built = [_tree(*part) for part in parts]
@@ -110,7 +112,7 @@ def _letters_of_nodes(
     return letter, yes_is_left
 
 
-def goes_left(
+def _goes_left(
     value: float, edges: NDArray[np.float64], missing_left: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
     """Where each of some splits sends one value."""
@@ -125,13 +127,13 @@ def _numeric_letters(
     raw = (column.raw_edges(distinct) + 0.0).tolist()
     gap_left = np.zeros(len(edges), dtype=bool)
     if feature.accepts_missing:
-        gap_left = goes_left(column.on_value(math.nan), edges, missing_left)
+        gap_left = _goes_left(column.on_value(math.nan), edges, missing_left)
     keys, which = np.unique(2 * place + gap_left, return_inverse=True)
-    found = [threshold_letter(feature, raw[key // 2], key % 2 == 1) for key in keys.tolist()]
+    found = [_threshold_letter(feature, raw[key // 2], key % 2 == 1) for key in keys.tolist()]
     return found, which
 
 
-def threshold_letter(feature: Feature, edge: float, gap_left: bool) -> tuple[Literal | None, bool]:
+def _threshold_letter(feature: Feature, edge: float, gap_left: bool) -> tuple[Literal | None, bool]:
     """The letter for a raw edge, or None if it is constant, and whether it holds on the left."""
     if math.isfinite(edge):
         return Literal(feature.name, "<=", edge, gap_left), True
@@ -150,7 +152,7 @@ def _category_letters(
 ) -> tuple[list[tuple[Literal | None, bool]], NDArray[np.intp]]:
     values = [_encoded(column, value) for value in (*(feature.categories or ()), UNKNOWN, math.nan)]
     codes, place = np.unique(values, return_inverse=True)
-    left = np.column_stack([goes_left(code, edges, missing_left) for code in codes.tolist()])
+    left = np.column_stack([_goes_left(code, edges, missing_left) for code in codes.tolist()])
     known = ~np.isnan(codes)
     for node, test in enumerate(tests):
         if test is not None:
@@ -172,7 +174,7 @@ def _set_letter(feature: Feature, left: NDArray[np.bool_]) -> tuple[Literal | No
     """The letter that parts the categories, then an unknown one, then a gap, as `left` does."""
     categories = feature.categories or ()
     known, unknown_left, gap_left = left[:-2], bool(left[-2]), bool(left[-1])
-    if getattr(feature, "accepts_unknown", True):
+    if feature.accepts_unknown:
         # A list cannot name the unknown categories, so it names the side that they do not take.
         side = not unknown_left
     else:
@@ -192,10 +194,10 @@ def _tree(tree: SplitTree, letter: NDArray[np.int32], yes_is_left: NDArray[np.bo
     yes = np.where(leaf, LEAF, np.where(yes_is_left, tree.left, tree.right)).astype(np.int32)
     no = np.where(leaf, LEAF, np.where(yes_is_left, tree.right, tree.left)).astype(np.int32)
     built = Tree(letter, yes, no, tree.scores, tree.samples)
-    return without_constant_splits(built) if (letter == ALWAYS).any() else built
+    return _without_constant_splits(built) if (letter == ALWAYS).any() else built
 
 
-def without_constant_splits(tree: Tree) -> Tree:
+def _without_constant_splits(tree: Tree) -> Tree:
     """The tree with each ALWAYS node replaced by its `yes` child."""
     stand_in = np.arange(len(tree.letter))
     for node in np.flatnonzero(tree.letter == ALWAYS)[::-1]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+import typing
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -50,6 +51,8 @@ class Fill:
     """A missing value becomes `value`."""
 
     value: Value
+    gap: float | None = math.nan
+    """How the step expects a missing value to be spelled."""
 
     def on_value(self, value: Any) -> Any:
         return self.value if is_gap(value) else value
@@ -57,16 +60,15 @@ class Fill:
 
 @dataclass(frozen=True)
 class Swap:
-    """The values from `low` to `high`, which stand for "missing", become `value`."""
+    """The values from `low` to `high` stand for "missing", and become NaN."""
 
     low: Any
     high: Any
-    value: Value = math.nan
 
     def on_value(self, value: Any) -> Any:
         if value is UNKNOWN or isinstance(value, str) or isinstance(self.low, str):
-            return self.value if value == self.low else value
-        return self.value if self.low <= value <= self.high else value
+            return math.nan if value == self.low else value
+        return math.nan if self.low <= value <= self.high else value
 
 
 @dataclass(frozen=True)
@@ -91,22 +93,27 @@ class Required:
 class Lookup:
     """An encoder's output for each category. None for `unknown` or `missing` rejects the value."""
 
-    outputs: Mapping[Value, float]
+    categories: Mapping[Value, int]
+    """The known categories, numbered."""
+    outputs: NDArray[np.float64] | Mapping[int, float]
+    """The output by that number. A mapping leaves out the zeros, as most of a dummy's are."""
     unknown: float | None
     missing: float | None
-    usual: float | None = None
-    """The output for the known categories that `outputs` leaves out, as most of a dummy's are."""
-    known: Mapping[Value, int] | None = None
+    storage: typing.Literal["numbers", "objects", "categorical"] = "numbers"
+    gap: float | None = math.nan
 
-    @property
-    def categories(self) -> Mapping[Value, object]:
-        return self.outputs if self.known is None else self.known
+    @classmethod
+    def of_codes(cls, categories: Iterable[Value], unknown: float | None) -> Lookup:
+        """The codes of a pandas categorical."""
+        numbered = {category: code for code, category in enumerate(categories)}
+        return cls(numbered, np.arange(float(len(numbered))), unknown, math.nan, "categorical")
 
     def on_value(self, value: Any) -> Any:
         if is_gap(value):
             output = self.missing
-        elif value in self.categories:
-            output = self.outputs.get(value, self.usual)
+        elif (number := self.categories.get(value)) is not None:
+            outputs = self.outputs
+            output = outputs.get(number, 0.0) if isinstance(outputs, Mapping) else outputs[number]
         else:
             output = self.unknown
         if output is None:
@@ -126,6 +133,20 @@ class Column:
 
     def then(self, *steps: Step) -> Column:
         return replace(self, steps=self.steps + steps)
+
+    def with_codes(self, codes: Iterable[int]) -> Column:
+        """The column as whole-number category codes, unless an encoder makes those already."""
+        if any(isinstance(step, Lookup) for step in self.steps):
+            return self
+        known = sorted(codes)
+        numbered: dict[Value, int] = {code: number for number, code in enumerate(known)}
+        return self.then(Lookup(numbered, np.array(known, dtype=np.float64), -1.0, math.nan))
+
+    @property
+    def encoder(self) -> Lookup | None:
+        """The step that reads the raw values as categories, if there is one."""
+        first = next((step for step in self.steps if isinstance(step, Lookup | Flag)), None)
+        return first if isinstance(first, Lookup) else None
 
     def on_value(self, value: Any) -> Any:
         """What becomes of one raw value. Raises RejectedError where the model would fail."""
@@ -147,6 +168,9 @@ class Column:
                 values = step.on_numbers(values)
             elif isinstance(step, Flag):
                 values = np.zeros(len(values))
+            elif isinstance(step, Lookup) and len(values):
+                # On a numeric column an encoder can only follow a flag, so the values are equal.
+                values = np.full(len(values), step.on_value(float(values[0])))
         return values
 
     def raw_edges(self, edges: NDArray[np.float64]) -> NDArray[np.float64]:

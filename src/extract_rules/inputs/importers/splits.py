@@ -49,6 +49,12 @@ class SplitForest:
     has_majority: bool = False
 
 
+def public_name(estimator: object) -> str:
+    """The library and the class. A subclass may predict differently, so it has another name."""
+    kind = type(estimator)
+    return f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+
+
 def float32_edge(largest_left: NDArray[np.float32]) -> NDArray[np.float64]:
     """The largest float64 that rounds to no more than the given float32."""
     with np.errstate(over="ignore", invalid="ignore"):
@@ -65,6 +71,12 @@ def one_class_scores(values: NDArray[Any], label: int, classes: int) -> NDArray[
     return scores
 
 
+def bits_set(words: NDArray[Any]) -> frozenset[int]:
+    """The positions of the ones in a bitset of 32-bit words."""
+    bits = np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little")
+    return frozenset(np.flatnonzero(bits).tolist())
+
+
 def plain_values(values: Any, what: str) -> tuple[Value, ...]:
     """Class labels or categories as Python's own strings, numbers and Booleans."""
     plain = [value.item() if isinstance(value, np.generic) else value for value in values]
@@ -75,6 +87,15 @@ def plain_values(values: Any, what: str) -> tuple[Value, ...]:
                 "Boolean: convert such values to text and fit it again"
             )
     return tuple(plain)
+
+
+def not_trees(cause: str) -> InputError:
+    """The error for a model that works, but that cannot be written exactly as trees."""
+    return InputError(f"{cause}: approximate the model with `extract-rules surrogate`")
+
+
+def not_a_classifier(what: str) -> InputError:
+    return InputError(f"the model is {what}, and rules describe classes: give a classifier")
 
 
 def check_forest_size(nodes: int, classes: int) -> None:

@@ -1,0 +1,22 @@
+"""Libraries that only some inputs need."""
+
+import importlib
+from typing import Any
+
+from extract_rules.errors import InputError
+
+_EXTRAS = {"xgboost": "xgboost", "lightgbm": "lightgbm", "openpyxl": "files", "pyarrow": "files"}
+
+
+def optional_library(name: str) -> Any:
+    """Import a module, or say which extra installs it."""
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        library = name.partition(".")[0]
+        if library not in _EXTRAS:
+            raise
+        raise InputError(
+            f"this input needs {library}, which is not installed: "
+            f"run pip install 'extract-rules[{_EXTRAS[library]}]'"
+        ) from None

@@ -1,0 +1,163 @@
+"""XGBoost's saved models, checked before the library's native code sees them."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from extract_rules.errors import ExtractRulesWarning, InputError
+from extract_rules.inputs import limits
+from extract_rules.inputs.extras import optional_library
+from extract_rules.inputs.importers.splits import (
+    broken_tree,
+    check_forest_size,
+    reachable_nodes,
+)
+from extract_rules.inputs.importers.ubjson import parse_ubjson
+
+_PICKLED_MODEL = b"L\0\0\0\0\0\0\0\x05Model{"
+_NODE_ARRAYS = ("left_children", "right_children", "parents", "split_indices", "default_left")
+
+
+def read_xgboost_file(content: bytes, document: Any) -> Any:
+    """The classifier, or else the booster, that was saved as this JSON or UBJSON document."""
+    booster = _checked_booster(content, document)
+    if "classifier" in (booster.attr("scikit_learn") or ""):
+        classifier = optional_library("xgboost").XGBClassifier()
+        classifier.load_model(booster.save_raw())
+        return classifier
+    if int(booster.attr("best_iteration") or booster.num_boosted_rounds()) + 1 < (
+        booster.num_boosted_rounds()
+    ):
+        warnings.warn(
+            "this XGBoost booster stopped early, and its rules use all of its trees, as "
+            "Booster.predict does: save booster[: booster.best_iteration + 1] for the best ones",
+            ExtractRulesWarning,
+            stacklevel=2,
+        )
+    return booster
+
+
+def booster_from_pickle(buffer: bytes) -> Any:
+    """The booster whose pickled handle this is, without the training configuration."""
+    start = buffer.find(_PICKLED_MODEL)
+    if start < 0:
+        raise InputError(
+            "the XGBoost model is damaged, or was pickled before XGBoost 1.6: load it with the "
+            "version that made it, and write it with save_model('model.json')"
+        )
+    content = buffer[start + len(_PICKLED_MODEL) - 1 : -1]
+    return _checked_booster(content, parse_ubjson(content))
+
+
+def tree_model(learner: Any) -> Any:
+    """The part that holds the trees, which dart keeps one level deeper."""
+    booster = learner["gradient_booster"]
+    return booster.get("gbtree", booster)["model"]
+
+
+def _checked_booster(content: bytes, document: Any) -> Any:
+    learner = document["learner"]
+    parameters = learner["learner_model_param"]
+    width = int(parameters["num_feature"])
+    outputs = max(int(parameters["num_class"]), int(parameters.get("num_target", 1)), 1)
+    limits.check_table_size(0, max(width, outputs))
+    model = tree_model(learner)
+    if learner["gradient_booster"]["name"] == "gblinear":
+        if len(model["weights"]) != (width + 1) * outputs:
+            raise ValueError("its weights do not match its columns")
+    else:
+        _check_trees(model, width, outputs)
+        _check_category_names(model.get("cats"), width)
+        if len(learner["gradient_booster"].get("weight_drop", model["trees"])) != len(
+            model["trees"]
+        ):
+            raise broken_tree("the trees and their weights differ in number")
+    booster = optional_library("xgboost").Booster()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        booster.load_model(bytearray(content))
+    return booster
+
+
+def _check_trees(model: Any, width: int, outputs: int) -> None:
+    trees = model["trees"]
+    check_forest_size(sum(len(tree["left_children"]) for tree in trees), outputs)
+    rounds = np.asarray(model.get("iteration_indptr", [0, len(trees)]))
+    if not (
+        [tree["id"] for tree in trees] == list(range(len(trees)))
+        and len(model["tree_info"]) == int(model["gbtree_model_param"]["num_trees"]) == len(trees)
+        and int(model["gbtree_model_param"].get("num_parallel_tree", 1)) > 0
+        and _within(model["tree_info"], outputs)
+        and (rounds[0], rounds[-1]) == (0, len(trees))
+        and (np.diff(rounds) >= 0).all()
+    ):
+        raise broken_tree("the list of trees is inconsistent")
+    for tree in trees:
+        _check_tree(tree, width, outputs)
+
+
+def _check_tree(tree: Any, width: int, outputs: int) -> None:
+    count = int(tree["tree_param"]["num_nodes"])
+    arrays = [np.asarray(tree[name], dtype=np.int64) for name in _NODE_ARRAYS]
+    left, right, parents, column, _ = arrays
+    kinds = np.asarray(tree.get("split_type", np.zeros(count)))
+    if any(len(array) != count for array in (*arrays, kinds, tree["split_conditions"])):
+        raise broken_tree("its arrays differ in length")
+    order = reachable_nodes(left, right, column, width)
+    splits = order[left[order] >= 0]
+    if not _within(parents[1:], count) or any(
+        (parents[s[splits]] != splits).any() for s in (left, right)
+    ):
+        raise broken_tree("a node's parent is wrong")
+    leaf_size = int(tree["tree_param"]["size_leaf_vector"])
+    if leaf_size > 1:
+        leaves = order[left[order] < 0]
+        stored = len(tree.get("leaf_weights", tree["base_weights"])) // leaf_size
+        places = right[leaves] if "leaf_weights" in tree else leaves
+        if leaf_size != outputs or not _within(places, stored):
+            raise broken_tree("its leaves do not match the classes")
+    nodes, starts, sizes, codes = (
+        np.asarray(tree.get(f"categories{part}", ()), dtype=np.int64)
+        for part in ("_nodes", "_segments", "_sizes", "")
+    )
+    if not (
+        len(nodes) == len(starts) == len(sizes)
+        and _within(kinds, 2)
+        and _within(nodes, count)
+        and (np.diff(nodes) > 0).all()
+        and np.isin(splits[kinds[splits] == 1], nodes).all()
+        and _within(codes, 2**24)
+        and _within(starts, len(codes))
+        and _within(sizes - 1, len(codes))
+        and _within(starts + sizes, len(codes) + 1)
+    ):
+        raise broken_tree("a node's set of categories does not exist")
+
+
+def _check_category_names(names: Any, width: int) -> None:
+    if not names or not len(names["enc"]):
+        return
+    counts = []
+    for column in names["enc"]:
+        offsets = np.asarray(column.get("offsets", ()), dtype=np.int64)
+        if not _within(offsets, len(column["values"]) + 1) or (np.diff(offsets) < 0).any():
+            raise ValueError("its category names are inconsistent")
+        counts.append(max(len(offsets) - 1, 0) if "offsets" in column else len(column["values"]))
+    segments = np.cumsum([0, *counts])
+    order = np.split(np.asarray(names["sorted_idx"]), segments[1:-1])
+    if not (
+        len(counts) == width
+        and np.array_equal(names["feature_segments"], segments)
+        and all(
+            np.array_equal(np.sort(o), np.arange(n)) for o, n in zip(order, counts, strict=True)
+        )
+    ):
+        raise ValueError("its category names are inconsistent")
+
+
+def _within(values: Any, end: int) -> bool:
+    array = np.asarray(values)
+    return bool(((array >= 0) & (array < end)).all())

@@ -1,0 +1,139 @@
+"""The exact names that a saved model may use without `--trust`. Nothing here is ever called."""
+
+
+def _names(modules: dict[str, str]) -> frozenset[str]:
+    return frozenset(f"{m}.{name}" for m, names in modules.items() for name in names.split())
+
+
+PLAIN_CLASSES = _names(
+    {
+        "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
+        "xgboost.sklearn": "XGBClassifier XGBRFClassifier XGBRegressor XGBRFRegressor",
+        "sklearn._loss.link": "HalfLogitLink IdentityLink Interval LogitLink MultinomialLogit",
+        "sklearn._loss.loss": """ExponentialLoss HalfBinomialLoss HalfMultinomialLoss
+            HalfSquaredError""",
+        "sklearn.calibration": "CalibratedClassifierCV _CalibratedClassifier _SigmoidCalibration",
+        "sklearn.compose._column_transformer": "ColumnTransformer",
+        "sklearn.decomposition._pca": "PCA",
+        "sklearn.decomposition._truncated_svd": "TruncatedSVD",
+        "sklearn.discriminant_analysis": "LinearDiscriminantAnalysis QuadraticDiscriminantAnalysis",
+        "sklearn.dummy": "DummyClassifier DummyRegressor",
+        "sklearn.ensemble._bagging": "BaggingClassifier BaggingRegressor",
+        "sklearn.ensemble._forest": """ExtraTreesClassifier ExtraTreesRegressor
+            RandomForestClassifier RandomForestRegressor""",
+        "sklearn.ensemble._gb": "GradientBoostingClassifier GradientBoostingRegressor",
+        "sklearn.ensemble._hist_gradient_boosting.binning": "_BinMapper",
+        "sklearn.ensemble._hist_gradient_boosting.gradient_boosting": """
+            HistGradientBoostingClassifier HistGradientBoostingRegressor""",
+        "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
+        "sklearn.ensemble._stacking": "StackingClassifier",
+        "sklearn.ensemble._voting": "VotingClassifier",
+        "sklearn.ensemble._weight_boosting": "AdaBoostClassifier AdaBoostRegressor",
+        "sklearn.feature_selection._from_model": "SelectFromModel",
+        "sklearn.feature_selection._rfe": "RFE RFECV",
+        "sklearn.feature_selection._sequential": "SequentialFeatureSelector",
+        "sklearn.feature_selection._univariate_selection": """GenericUnivariateSelect SelectFdr
+            SelectFpr SelectFwe SelectKBest SelectPercentile""",
+        "sklearn.feature_selection._variance_threshold": "VarianceThreshold",
+        "sklearn.impute._base": "MissingIndicator SimpleImputer",
+        "sklearn.linear_model._base": "LinearRegression",
+        "sklearn.linear_model._logistic": "LogisticRegression LogisticRegressionCV",
+        "sklearn.linear_model._ridge": "Ridge RidgeClassifier",
+        "sklearn.model_selection._search": "GridSearchCV RandomizedSearchCV",
+        "sklearn.model_selection._search_successive_halving": """HalvingGridSearchCV
+            HalvingRandomSearchCV""",
+        "sklearn.multiclass": "OneVsRestClassifier",
+        "sklearn.naive_bayes": "BernoulliNB CategoricalNB GaussianNB MultinomialNB",
+        "sklearn.neural_network._multilayer_perceptron": "MLPClassifier MLPRegressor",
+        "sklearn.pipeline": "FeatureUnion Pipeline",
+        "sklearn.preprocessing._data": """Binarizer MaxAbsScaler MinMaxScaler Normalizer
+            PowerTransformer QuantileTransformer RobustScaler StandardScaler""",
+        "sklearn.preprocessing._discretization": "KBinsDiscretizer",
+        "sklearn.preprocessing._encoders": "OneHotEncoder OrdinalEncoder",
+        "sklearn.preprocessing._function_transformer": "FunctionTransformer",
+        "sklearn.preprocessing._label": "LabelBinarizer LabelEncoder",
+        "sklearn.preprocessing._polynomial": "PolynomialFeatures",
+        "sklearn.preprocessing._target_encoder": "TargetEncoder",
+        "sklearn.svm._classes": "LinearSVC",
+        "sklearn.tree._classes": """DecisionTreeClassifier DecisionTreeRegressor
+            ExtraTreeClassifier ExtraTreeRegressor""",
+    }
+)
+"""Classes whose instances are nothing but their attributes."""
+
+VALUES = _names(
+    {
+        "builtins": "bool float int object str",
+        "numpy": """bool bool_ float16 float32 float64 int8 int16 int32 int64 object_ str_ uint8
+            uint16 uint32 uint64 absolute exp expm1 log log10 log1p log2 sqrt square""",
+        "pandas": "NA",
+    }
+)
+"""Types, constants and arithmetic that an estimator may hold as a parameter."""
+
+DATA = _names(
+    {
+        "_codecs": "encode",
+        "builtins": "bytearray bytes dict frozenset list range set slice tuple",
+        "collections": "OrderedDict defaultdict",
+        "copyreg": "_reconstructor",
+        "functools": "partial",
+        "joblib.numpy_pickle": "NumpyArrayWrapper",
+        "lightgbm.basic": "Booster",
+        "numpy": "dtype ndarray",
+        "numpy._core.multiarray": "_reconstruct scalar",
+        "numpy._core.numeric": "_frombuffer",
+        "sklearn.tree._tree": "Tree",
+        "sklearn.utils._bunch": "Bunch",
+        "xgboost.core": "Booster",
+    }
+)
+"""Containers, arrays and trees, each of which we rebuild ourselves."""
+
+_COMPILED_LOSSES = "CyExponentialLoss CyHalfBinomialLoss CyHalfMultinomialLoss CyHalfSquaredError"
+_LOSSES = _COMPILED_LOSSES + "".join(f" __pyx_unpickle_{name}" for name in _COMPILED_LOSSES.split())
+
+UNUSED = _names(
+    {
+        "_loss": _LOSSES,
+        "numpy.ma": "MaskedArray",
+        "numpy.ma.core": "MaskedArray _mareconstruct",
+        "numpy.random._generator": "Generator",
+        "numpy.random._mt19937": "MT19937",
+        "numpy.random._pcg64": "PCG64",
+        "numpy.random._pickle": "__bit_generator_ctor __generator_ctor __randomstate_ctor",
+        "numpy.random.bit_generator": "SeedSequence __pyx_unpickle_SeedSequence",
+        "numpy.random.mtrand": "RandomState",
+        "pandas": "Index RangeIndex StringDtype",
+        "pandas._libs.arrays": "__pyx_unpickle_NDArrayBacked",
+        "pandas.arrays": "ArrowStringArray StringArray",
+        "pandas.core.indexes.base": "Index _new_Index",
+        "pandas.core.indexes.range": "RangeIndex",
+        "pyarrow.lib": "_restore_array chunked_array py_buffer type_for_alias",
+        "scipy.stats._continuous_distns": "beta_gen expon_gen norm_gen reciprocal_gen uniform_gen",
+        "scipy.stats._discrete_distns": "randint_gen",
+        "scipy.stats._distn_infrastructure": "rv_continuous_frozen rv_discrete_frozen",
+        "sklearn._loss._loss": _LOSSES,
+        "sklearn.compose._column_transformer": "_RemainderColsList make_column_selector",
+        "sklearn.ensemble._gb_losses": """BinomialDeviance ExponentialLoss LeastSquaresError
+            MultinomialDeviance""",
+        "sklearn.feature_selection._mutual_info": "mutual_info_classif",
+        "sklearn.feature_selection._univariate_selection": "chi2 f_classif",
+        "sklearn.metrics._classification": """accuracy_score balanced_accuracy_score
+            brier_score_loss cohen_kappa_score f1_score fbeta_score jaccard_score log_loss
+            matthews_corrcoef precision_score recall_score""",
+        "sklearn.metrics._ranking": "average_precision_score roc_auc_score",
+        "sklearn.metrics._scorer": """_MultimetricScorer _PassthroughScorer _PredictScorer
+            _ProbaScorer _Scorer _ThresholdScorer _passthrough_scorer""",
+        "sklearn.model_selection._split": """GroupKFold KFold LeaveOneOut PredefinedSplit
+            RepeatedKFold RepeatedStratifiedKFold ShuffleSplit StratifiedGroupKFold StratifiedKFold
+            StratifiedShuffleSplit TimeSeriesSplit""",
+        "sklearn.neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
+        "sklearn.utils._metadata_requests": "MetadataRequest MethodMetadataRequest",
+        "sklearn.utils.validation": "check_array",
+        "xgboost.callback": "EarlyStopping EvaluationMonitor",
+    }
+)
+"""What only fitting needs. It may be named, and is left out."""
+
+ALLOWED = PLAIN_CLASSES | VALUES | DATA | UNUSED

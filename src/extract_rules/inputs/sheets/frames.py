@@ -1,0 +1,115 @@
+"""Tables whose cells already have types: frames, arrays, sparse matrices, Parquet and .npy."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from extract_rules.errors import InputError
+from extract_rules.inputs import files, limits
+from extract_rules.inputs.extras import optional_library
+from extract_rules.inputs.sheets.sheet import Cells, Coded, Sheet
+from extract_rules.inputs.wording import reason
+from extract_rules.logic.table import Table
+
+
+def is_sparse(source: object) -> bool:
+    return type(source).__module__.startswith("scipy.sparse")
+
+
+def sheet_in_memory(source: Any) -> Sheet:
+    library = type(source).__module__.partition(".")[0]
+    if isinstance(source, Table):
+        arrays = list(source.columns.values())
+        return _sheet(list(source.columns), len(source), lambda position: arrays[position])
+    if is_sparse(source):
+        matrix = source.tocsc()
+        return _sheet(
+            range(matrix.shape[1]), matrix.shape[0], lambda p: matrix[:, [p]].toarray()[:, 0]
+        )
+    if library == "polars":
+        frame = source.to_frame() if hasattr(source, "to_frame") else source.lazy().collect()
+        return _sheet(frame.columns, len(frame), lambda p: frame.to_series(p).to_numpy())
+    if isinstance(source, np.ndarray):
+        return _array_sheet(source)
+    frame = _as_frame(source)
+    return _sheet(list(frame.columns), len(frame), lambda position: frame.iloc[:, position])
+
+
+def parquet_sheet(content: bytes, name: str) -> Sheet:
+    arrow, parquet = optional_library("pyarrow"), optional_library("pyarrow.parquet")
+    try:
+        file = parquet.ParquetFile(arrow.BufferReader(content))
+        limits.check_table_size(file.metadata.num_rows, file.metadata.num_columns)
+        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+        files.check_size(sum(group.total_byte_size for group in groups), name)
+        frame = file.read(use_threads=False).to_pandas(ignore_metadata=True, use_threads=False)
+    except (arrow.ArrowException, OSError, UnicodeError) as error:
+        raise files.damaged(name, error) from error
+    return replace(sheet_in_memory(frame), origin=name, is_file=True)
+
+
+def npy_sheet(content: bytes, name: str) -> Sheet:
+    try:
+        array = np.load(io.BytesIO(content), allow_pickle=False)
+    except Exception as error:
+        if "allow_pickle" in str(error):
+            raise InputError(f"{name} holds pickled objects: save the table as CSV") from None
+        raise files.damaged(name, error) from error
+    return replace(_array_sheet(array), origin=name, is_file=True)
+
+
+def _as_frame(source: Any) -> Any:
+    import pandas as pd
+
+    if isinstance(source, pd.DataFrame):
+        return source
+    if hasattr(source, "to_pandas"):
+        return source.to_pandas()
+    try:
+        if isinstance(source, Mapping | list | tuple | pd.Series):
+            return pd.DataFrame(list(source) if isinstance(source, tuple) else source)
+        cause = f"is a {type(source).__name__}"
+    except (TypeError, ValueError) as error:
+        cause = f"is not a table ({reason(error)})"
+    raise InputError(f"the data {cause}: give a DataFrame, a two-dimensional array or a path")
+
+
+def _array_sheet(array: Any) -> Sheet:
+    if array.dtype.names and array.ndim == 1:
+        names = array.dtype.names
+        return _sheet(names, len(array), lambda position: array[names[position]])
+    if array.ndim not in (1, 2):
+        raise InputError(f"the data has {array.ndim} dimensions: give rows by columns")
+    if isinstance(array, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(array), np.array(None), array.data)
+    grid = np.asarray(array) if array.ndim == 2 else array[:, np.newaxis]
+    return _sheet(range(grid.shape[1]), len(grid), lambda position: grid[:, position])
+
+
+def _sheet(labels: Sequence[Any], length: int, column: Callable[[int], Any]) -> Sheet:
+    limits.check_table_size(length, len(labels))
+    is_named = list(labels) != list(range(len(labels)))
+    return Sheet(
+        origin="the table",
+        names=tuple(map(str, labels)) if is_named else None,
+        width=len(labels),
+        length=length,
+        read=lambda positions, _: {position: _cells(column(position)) for position in positions},
+        is_file=False,
+    )
+
+
+def _cells(column: Any) -> Cells:
+    if column.dtype.kind in "biuf":
+        if isinstance(column.dtype, np.dtype):
+            return np.asarray(column)
+        return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
+    if column.dtype.kind in "Mm":
+        # Left as they are, dates would turn into counts of nanoseconds.
+        column = np.asarray(column.astype(str), dtype=object)
+    return Coded.of(column.astype(str) if column.dtype.kind == "S" else column)
