@@ -2,6 +2,7 @@
 
 from decimal import ROUND_CEILING, Context, Decimal
 
+from extract_rules.export.names import percent
 from extract_rules.logic.certificates import Certificate
 
 
@@ -40,7 +41,7 @@ def _claim(certificate: Certificate) -> str:
             "class"
         ),
     }[certificate.measure]
-    confidence = _percent(1 - Decimal(str(certificate.delta)))
+    confidence = _exact_percent(1 - Decimal(str(certificate.delta)))
     return f"Certified with {confidence} confidence: {promise}."
 
 
@@ -58,22 +59,25 @@ def _evidence(certificate: Certificate) -> str:
 
 def _context(certificate: Certificate) -> list[str]:
     figures = [
-        f"{name} {value:.1%}"
+        f"{name} {percent(value)}"
         for name, value in (
             ("precision", certificate.precision),
             ("recall", certificate.recall),
-            ("error of a constant answer", certificate.constant_error),
         )
         if value is not None
     ]
     where = "the queried examples" if certificate.inherited else "the examples checked"
-    return [f"On {where}: {', '.join(figures)}."] if figures else []
+    sentences = [f"On {where}: {', '.join(figures)}."] if figures else []
+    if certificate.constant_error is not None:
+        wrong = percent(certificate.constant_error)
+        sentences.append(f"Always giving one answer would be wrong on {wrong} of {where}.")
+    return sentences
 
 
 def _at_most(share: float) -> str:
     """Rounded up, so that the text never promises more than was earned."""
-    return _percent(Context(3, ROUND_CEILING).create_decimal(str(share)))
+    return _exact_percent(Context(3, ROUND_CEILING).create_decimal(str(share)))
 
 
-def _percent(share: Decimal) -> str:
+def _exact_percent(share: Decimal) -> str:
     return f"{(100 * share).normalize():f}%"

@@ -4,6 +4,7 @@ import math
 import numbers
 import typing
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
@@ -37,7 +38,7 @@ def log_tree_count(size_limit: int, splits: int, classes: int) -> float:
     i = np.arange(size_limit + 1 if splits else 1)
     catalan = special.gammaln(2 * i + 1) - special.gammaln(i + 1) - special.gammaln(i + 2)
     labellings = special.xlogy(i, splits) + (i + 1) * math.log(classes)
-    return float(special.logsumexp(catalan + labellings))
+    return float(np.logaddexp.reduce(catalan + labellings))
 
 
 def log_binomial_tail(errors: int, examples: int, epsilon: float) -> float:
@@ -48,9 +49,10 @@ def log_binomial_tail(errors: int, examples: int, epsilon: float) -> float:
     # A running product: log-gamma differences lose their digits when `examples` is huge.
     choose = np.concatenate([[0.0], np.cumsum(np.log((examples - j[:-1]) / j[1:]))])
     terms = choose + j * math.log(epsilon) + (examples - j) * math.log1p(-epsilon)
-    return float(special.logsumexp(terms))
+    return float(np.logaddexp.reduce(terms))
 
 
+@lru_cache
 def exact_sample_size(
     epsilon: float, delta: float, max_errors: int = 0, log_hypotheses: float = 0.0
 ) -> int:
@@ -71,6 +73,7 @@ def tolerated_errors(examples: int, epsilon: float, delta: float) -> int:
     return _least(lambda count: upper_bound(count - 1, examples, delta) > epsilon) - 2
 
 
+@lru_cache
 def holdout_size(rate: float, epsilon: float, delta: float) -> int:
     """About how many examples certify ε if a share `rate`, which is below ε, are errors."""
     return _least(lambda m: upper_bound(math.ceil(rate * m), m, delta) <= epsilon)

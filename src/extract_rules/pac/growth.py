@@ -90,16 +90,17 @@ def smallest_fitting_tree(
     root = Node(sample, splits, "entropy")
     limit = size_limit if growth == "best-first" or max_errors == 0 else min(1, size_limit)
     while True:
-        expanded, fits = _expand(root, limit, max_errors, growth)
-        if fits or limit == size_limit:
+        expanded, leaves = _expand(root, limit, max_errors, growth)
+        fits = sum(leaves.values()) <= max_errors
+        if fits or limit == size_limit or not any(x.misclassified and x.choice for x in leaves):
             return _tree(root, expanded), fits
         limit = min(size_limit, max(limit + 1, round(limit * _SIZE_STEP)))
 
 
 def _expand(
     root: Node, size_limit: int, max_errors: float, growth: Growth
-) -> tuple[list[Node], bool]:
-    """The nodes to split, parents first, and whether the tree then has few enough errors."""
+) -> tuple[list[Node], dict[Node, float]]:
+    """The nodes to split, parents first, and the errors at each of the leaves that result."""
     queue: list[tuple[float, int, Node]] = []
     arrivals = itertools.count()
 
@@ -123,7 +124,7 @@ def _expand(
             leaves[child] = child.misclassified
             if child.misclassified > negligible:
                 push(child)
-    return expanded, sum(leaves.values()) <= max_errors
+    return expanded, leaves
 
 
 def _tree(root: Node, expanded: Sequence[Node]) -> DecisionTree:
