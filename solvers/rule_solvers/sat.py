@@ -15,8 +15,10 @@ TRUE = 1
 """Every set of clauses starts with this variable fixed, so that constants need no special case."""
 FALSE = -TRUE
 
-MAX_CLAUSES = 6_000_000
+MAX_LITERALS = 30_000_000
 """A solver with this many takes under a gigabyte."""
+_OVERHEAD = 6
+"""What a clause costs beyond its literals, counted in literals."""
 
 
 class Circuit:
@@ -34,8 +36,8 @@ class Circuit:
 
     def add(self, clause: list[int]) -> None:
         if TRUE not in clause:
-            self._added += 1
-            if self._added > MAX_CLAUSES:
+            self._added += len(clause) + _OVERHEAD
+            if self._added > MAX_LITERALS:
                 raise TooLargeError
             self._store(clause)
 

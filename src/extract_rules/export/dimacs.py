@@ -17,7 +17,7 @@ from extract_rules.minimize.space.vote_cnf import VoteCnf
 from extract_rules.trees.predictor import Predictor
 from rule_solvers.clauses import TooLargeError
 from rule_solvers.clock import Clock
-from rule_solvers.sat import MAX_CLAUSES, Circuit
+from rule_solvers.sat import Circuit
 
 
 def class_dimacs(setting: Setting, label: int) -> str:
@@ -34,7 +34,7 @@ def class_dimacs(setting: Setting, label: int) -> str:
             cnf.add([letter, -meaning])
     except TooLargeError:
         raise InputError(
-            f"the CNF of this model has over {MAX_CLAUSES:,} clauses: use fewer or shallower trees"
+            "the CNF of this model is too large to write: use fewer or shallower trees"
         ) from None
     lines = [f"c {line}" for line in _description(side)]
     for variable, literal in zip(letters, setting.ensemble.letters, strict=True):
@@ -47,7 +47,7 @@ def class_dimacs(setting: Setting, label: int) -> str:
 def _description(side: Side) -> Iterator[str]:
     space = side.space
     label = json.dumps(space.ensemble.classes[side.label])
-    yield f"extract-rules-cnf/1: the inputs of class {label}, under the {space.assumptions.vote} vote"
+    yield f"extract-rules-cnf/1: class {label} under the {space.assumptions.vote} vote"
     yield "Variable 1 is true, the letters are listed below, and all others are auxiliary."
     yield "Threshold order and the theory are included."
     yield f"Missing values are {'allowed' if space.assumptions.allow_missing else 'excluded'}."

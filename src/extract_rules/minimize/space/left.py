@@ -15,8 +15,9 @@ from extract_rules.minimize.question import Question
 from extract_rules.minimize.space.arena import FUNCTIONS_NOTE, Arena, Arenas
 from extract_rules.minimize.space.domain import Points, Space
 from extract_rules.minimize.space.input_solver import InputSolver
-from extract_rules.minimize.space.right import ADVICE, TermSearch
+from extract_rules.minimize.space.right import ADVICE
 from extract_rules.minimize.space.shortest import until_stopped
+from extract_rules.minimize.space.terms import TermSearch
 from rule_solvers.clauses import TooLargeError
 from rule_solvers.clock import Clock
 from rule_solvers.maxsat import minimum_hitting_set
@@ -44,7 +45,7 @@ def left_on_space(arenas: Arenas, question: Question, clock: Clock) -> Finding:
     search = TermSearch(arenas, inside=False)
     outside = search.first(None, clock)
     if search.is_empty:
-        return impossible(_ALWAYS)
+        return smallest(dnf([[]]), 0, question)
     if outside is None:
         return replace(smallest(None, 0, question), notes=(ADVICE,))
     formula = dnf([literal.negated()] for literal in search.space.term(outside))

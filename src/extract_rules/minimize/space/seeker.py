@@ -23,7 +23,7 @@ _GENERATIONS = 16
 _PATIENCE = 3
 _REMEMBERED = 48
 _MISSES_BEFORE_SHARPENING = 3
-_MOST_NODES = 700_000
+_MOST_NODES = 4_000_000
 
 
 class Seeker:
@@ -84,10 +84,7 @@ class Seeker:
             point = solver.find(conditions, clock, left)
             if point is None or self.side.holds(point[None])[0]:
                 return point
-            # The rounded vote let in a point of the other side: bar the leaves that it reaches.
-            region = np.zeros_like(self.space.everywhere)
-            region[point + self.space.starts[:-1]] = True
-            solver.sat.add([-vote.reached[leaf] for leaf in self.side.reachable(region[None])[1]])
+            vote.bar(point)
             self._misses += 1
             if self._misses >= _MISSES_BEFORE_SHARPENING:
                 vote.sharpen(clock)

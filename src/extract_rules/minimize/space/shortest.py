@@ -20,7 +20,7 @@ from rule_solvers.clauses import TooLargeError, check_time
 from rule_solvers.clock import Clock
 from rule_solvers.problem import Box
 
-SMALL_EFFORT = 300_000
+SMALL_EFFORT = 200_000
 """Propagations for a question that the search can do without an answer to."""
 
 _STARTS = 3
@@ -73,11 +73,11 @@ class ShortestTerm:
                 self.best, self.ideal = box, point
         clock.report(len(self.best or ()), self.bound)
 
-    def shorten(self, clock: Clock) -> None:
+    def shorten(self, clock: Clock, effort: int = SMALL_EFFORT) -> None:
         """Drop the literals of the best term that a little solving shows it can do without."""
         for direction, _ in self.best or ():
             rest = tuple(bound for bound in self.best or () if bound[0] != direction)
-            if len(rest) >= self.bound and self.is_sound(rest, clock, SMALL_EFFORT):
+            if len(rest) >= self.bound and self.is_sound(rest, clock, effort):
                 self.best = rest
                 clock.report(len(rest), self.bound)
 

@@ -52,7 +52,7 @@ class Side:
         if len(regions) > step:
             parts = range(0, len(regions), step)
             return np.concatenate([self.shortfall(regions[at : at + step]) for at in parts])
-        slots, leaves = self.reachable(regions)
+        slots, leaves = self._reachable(regions)
         gaps = np.empty((len(self.contests), len(regions)))
         for index, match in enumerate(self.contests):
             least = np.full(len(regions) * len(self.forest.roots), match.losses.max())
@@ -67,7 +67,7 @@ class Side:
         """Whether the best reachable leaves alone prove that the region misses this side."""
         return bool(self.shortfall(region[None])[0] > 0)
 
-    def reachable(self, regions: Region) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def _reachable(self, regions: Region) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The leaves that each region may reach, each with its slot: region × trees + tree."""
         trees, letters = len(self.forest.roots), len(self.forest.tests)
         can_pass, can_fail = self._outcomes(regions)

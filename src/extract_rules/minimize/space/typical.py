@@ -1,11 +1,14 @@
-"""Points that resemble the training rows, drawn from the sample counts that the trees keep.
+"""Points that resemble the training rows, fitted to the sample counts that the trees keep.
 
-A point starts as the whole space and goes down one tree after another. Where its cells so far do
-not decide a test it takes a branch at random, in proportion to the training rows of that branch
-that would fit those cells. So each tree settles only what the earlier ones left open.
+Each leaf tells what share of the rows lay in its box. The distribution of greatest entropy with
+those shares gives each leaf a weight, and a point the product of its leaves' weights. A population
+of points follows it as the weights are fitted: rake (iterative proportional fitting), resample,
+and move by Metropolis steps.
 """
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,103 +20,69 @@ from rule_solvers.clauses import check_time
 from rule_solvers.clock import Clock
 from rule_solvers.forest import PackedForest
 
-_POINTS = 3000
-_BATCHES = 3
-_TREES_PER_BATCH = 16
-_TRIES_FOR_A_MEMBER = 12
+_POINTS = 1200
+_ROUNDS = 14
+_KEPT_ROUNDS = 3
+_MOVES_PER_ROUND = 4
+_MOST_TREES = 50
+_EXTRA_MOVE = 0.05
+_STEP = 0.35
+_SMOOTHING = 3.0
+"""Points added to both sides of each comparison, so that small leaves do not add noise."""
 
 
 def typical_points(sampler: Sampler, forest: PackedForest, clock: Clock) -> Points:
-    """Points of the space. Each batch spreads over the cells as the one before suggests."""
-    space = sampler.space
-    if space.derived:
-        points = sampler.draw(space.everywhere, _POINTS)
-        return points[space.contains(space.everywhere, points)]
-    even = space.everywhere.astype(float)
-    even[space.starts[1:] - 1] *= 1e-9  # The counts do not say how often a value is missing.
-    even /= np.repeat(np.add.reduceat(even, space.starts[:-1]), np.diff(space.starts))
-    mass, batches = even, []
-    for _ in range(_BATCHES + 1):
-        walk = _Walk(sampler, forest, mass, _POINTS // _BATCHES)
-        for _ in range(min(_TREES_PER_BATCH, len(forest.roots))):
-            check_time(clock)
-            walk.descend(sampler.random.choice(forest.roots, len(walk.low)))
-        batches.append(walk.points())
-        seen = np.bincount((batches[-1] + space.starts[:-1]).ravel(), minlength=len(even))
-        mass = (even + 3 * seen / len(batches[-1])) * space.everywhere
-    points = np.concatenate(batches[1:])
-    return points[space.contains(space.everywhere, points)]
-
-
-class _Walk:
-    """For each point and axis, the cells [low, high) still open, numbered as in a region."""
-
-    def __init__(
-        self, sampler: Sampler, forest: PackedForest, mass: NDArray[np.float64], count: int
-    ) -> None:
-        self.sampler, self.forest, self.starts = sampler, forest, sampler.space.starts
-        self.samples = np.concatenate([tree.samples for tree in sampler.space.ensemble.trees])
-        self.below = np.concatenate([[0.0], np.cumsum(mass)])
-        self.low, self.high = self._open(count)
-
-    def descend(self, nodes: NDArray[np.int32]) -> None:
-        rows = np.arange(len(nodes))
-        own_low, own_high = self._open(len(nodes))
-        while (inner := self.forest.nodes[nodes, 0] != LEAF).any():
-            rows, (test, yes, no) = rows[inner], self.forest.nodes[nodes[inner]].T
-            axis, last, _, _, stored = self.forest.tests[test].T
-            at, edge = (rows, axis), self.starts[axis] + last + 1
-            low, high = self.low[at], self.high[at]
-            cut = np.clip(edge, low, high)
-            is_bound = stored < 0
-            fits_yes = self._mass(low, cut) / (self._mass(own_low[at], edge) + 1e-12)
-            fits_no = self._mass(cut, high) / (self._mass(edge, own_high[at]) + 1e-12)
-            for_yes = (self.samples[yes] + 1e-9) * np.where(is_bound, fits_yes, 1.0)
-            for_no = (self.samples[no] + 1e-9) * np.where(is_bound, fits_no, 1.0)
-            passes = self.sampler.random.random(len(rows)) * (for_yes + for_no) < for_yes
-            self.low[at], self.high[at] = np.where(passes, low, cut), np.where(passes, cut, high)
-            own_low[at] = np.where(passes | ~is_bound, own_low[at], edge)
-            own_high[at] = np.where(passes & is_bound, edge, own_high[at])
-            if not is_bound.all():
-                # A test on a set of cells is settled by choosing the cell itself.
-                other = ~is_bound
-                offset = stored[other] - self.starts[axis[other]]
-                cells = self._member(low[other], high[other], offset, passes[other])
-                passes[other] = self.forest.members[cells + offset]
-                self.low[rows[other], axis[other]] = cells
-                self.high[rows[other], axis[other]] = cells + 1
-            nodes = np.where(passes, yes, no)
-
-    def points(self) -> Points:
-        points = (self._between(self.low, self.high) - self.starts[:-1]).astype(np.int32)
-        for group in self.sampler.space.groups:
-            one = self.starts[group.axes] + group.ones
-            is_open = (self.low[:, group.axes] <= one) & (one < self.high[:, group.axes])
-            is_one = points[:, group.axes] == group.ones
-            keeps = is_one.any(axis=1, keepdims=True) | (not group.exhaustive)
-            self.sampler.fill_group(group, points, np.where(keeps, is_one, is_open))
+    """Points of the space. They are spread evenly over the cells if the trees keep no counts."""
+    space, random = sampler.space, sampler.random
+    points = sampler.draw(space.everywhere, _POINTS * _KEPT_ROUNDS, 0.1)
+    points = points[space.contains(space.everywhere, points)]
+    trees = zip(forest.roots, space.ensemble.trees, strict=True)
+    counted = [(root, tree.samples * (tree.letter == LEAF)) for root, tree in trees]
+    counted = [(root, counts / counts.sum()) for root, counts in counted if counts.sum() > 0]
+    if not counted or not len(points):
         return points
+    counted = counted[:_MOST_TREES]
+    log_weights = np.zeros((len(forest.nodes), 1))
+    weighted = replace(
+        forest, roots=np.array([root for root, _ in counted], np.int32), scores=log_weights
+    )
+    numbered = replace(forest, scores=np.arange(len(forest.nodes), dtype=float)[:, None])
+    rounds = []
+    for _ in range(_ROUNDS):
+        check_time(clock)
+        mass = np.full(len(points), _POINTS / len(points))
+        for root, shares in counted:
+            leaves = _sums(replace(numbered, roots=np.array([root])), points).astype(int) - root
+            seen = np.bincount(leaves, mass, len(shares))
+            change = _STEP * np.log((shares * _POINTS + _SMOOTHING) / (seen + _SMOOTHING))
+            log_weights[root : root + len(shares), 0] += change
+            mass *= np.exp(change)[leaves]
+            mass *= _POINTS / mass.sum()
+        marks = np.arange(_POINTS) + random.random()
+        points = points[np.minimum(np.searchsorted(np.cumsum(mass), marks), len(points) - 1)]
+        points = _moved(points, sampler, weighted)
+        rounds.append(points)
+    return np.concatenate(rounds[-_KEPT_ROUNDS:])
 
-    def _open(self, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        return np.tile(self.starts[:-1], (count, 1)), np.tile(self.starts[1:], (count, 1))
 
-    def _mass(self, low: NDArray[np.intp], high: NDArray[np.intp]) -> NDArray[np.float64]:
-        return np.asarray(np.maximum(self.below[high] - self.below[low], 0.0))
+def _moved(points: Points, sampler: Sampler, weighted: PackedForest) -> Points:
+    space, random = sampler.space, sampler.random
+    score = _sums(weighted, points)
+    for _ in range(_MOVES_PER_ROUND):
+        donors = sampler.draw(space.everywhere, len(points), 0.1)
+        count = space.blocks.max() + 1
+        taken = random.integers(count, size=(len(points), 1)) == space.blocks
+        taken |= (random.random((len(points), count)) < _EXTRA_MOVE)[:, space.blocks]
+        tried = np.where(taken, donors, points)
+        new_score = _sums(weighted, tried)
+        accepted = new_score - score > -random.exponential(size=len(points))
+        accepted &= space.contains(space.everywhere, tried)
+        points, score = (
+            np.where(accepted[:, None], tried, points),
+            np.where(accepted, new_score, score),
+        )
+    return points
 
-    def _between(self, low: NDArray[np.intp], high: NDArray[np.intp]) -> NDArray[np.intp]:
-        place = self.below[low] + self.sampler.random.random(low.shape) * self._mass(low, high)
-        cells = np.clip(np.searchsorted(self.below, place, side="right") - 1, low, high - 1)
-        return np.asarray(np.maximum(cells, 0))
 
-    def _member(
-        self,
-        low: NDArray[np.intp],
-        high: NDArray[np.intp],
-        offset: NDArray[np.intp],
-        passes: NDArray[np.bool_],
-    ) -> NDArray[np.intp]:
-        cells = self._between(low, high)
-        for _ in range(_TRIES_FOR_A_MEMBER):
-            suits = self.forest.members[cells + offset] == passes
-            cells = np.where(suits, cells, self._between(low, high))
-        return cells
+def _sums(forest: PackedForest, points: Points) -> NDArray[np.float64]:
+    return forest.totals(points, np.zeros(1), False)[:, 0]

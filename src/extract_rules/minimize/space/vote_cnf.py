@@ -1,19 +1,20 @@
-"""The model as clauses: a variable for each node that an input reaches, and the vote on top."""
+"""The model as clauses: each path says how much its tree loses, and the vote limits the total.
+
+Paths are written out in full. With no variable for each node, the solver runs several times faster.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections.abc import Iterable
 from itertools import pairwise
 
-import numpy as np
-
 from extract_rules.minimize.space.contests import Contest
+from extract_rules.minimize.space.domain import Points
 from extract_rules.minimize.space.input_cnf import InputCnf
 from extract_rules.minimize.space.sides import Side
-from extract_rules.trees.ensemble import LEAF
+from extract_rules.trees.ensemble import LEAF, Tree
 from rule_solvers.clauses import check_time
 from rule_solvers.clock import Clock
-from rule_solvers.sat import FALSE, TRUE
 from rule_solvers.sums import Ladder, at_most, at_most_in_binary
 
 _RUNGS = 24
@@ -33,11 +34,11 @@ class VoteCnf:
         for letter in side.space.ensemble.letters:
             check_time(clock)
             self.letters.append(inputs.formula(letter))
-        self._spans = list(pairwise([*side.forest.roots.tolist(), len(side.forest.nodes)]))
-        self.reached = [TRUE] * len(side.forest.nodes)
-        for first, end in self._spans:
-            check_time(clock)
-            self._add_tree(first, end)
+        self._chained = {
+            inputs.formula(literal): (index, level)
+            for index, direction in enumerate(side.space.directions)
+            for level, literal in enumerate(direction.literals)
+        }
         self._coarse: list[tuple[int, list[Ladder], int]] = []
         won = [self._add_contest(match, clock) for match in side.contests]
         self.cnf.add([self.cnf.all_of(won) if side.inside else self.cnf.any_of(won)])
@@ -49,19 +50,23 @@ class VoteCnf:
             self.cnf.add([-won, at_most_in_binary(self.cnf, ladders, allowance, clock)])
             self._coarse.pop()
 
-    def _add_tree(self, first: int, end: int) -> None:
-        cnf, reached = self.cnf, self.reached
-        for node, (test, yes, no) in enumerate(self.side.forest.nodes[first:end].tolist(), first):
-            if test != LEAF:
-                here, passes = reached[node], self.letters[test]
-                reached[yes], reached[no] = cnf.all_of([here, passes]), cnf.all_of([here, -passes])
-                cnf.add([-here, reached[yes], reached[no]])
+    def bar(self, point: Points) -> None:
+        """Rule out every input that reaches the same leaves as a point of the other side."""
+        space = self.side.space
+        turns = set()
+        for tree in space.ensemble.trees:
+            node = 0
+            while (test := tree.letter[node]) != LEAF:
+                passes = space.truth(space.ensemble.letters[test], point[None])[0]
+                turns.add(-self.letters[test] if passes else self.letters[test])
+                node = tree.yes[node] if passes else tree.no[node]
+        self.cnf.add(sorted(turns))
 
     def _add_contest(self, match: Contest, clock: Clock) -> int:
         ladders = []
-        for first, end in self._spans:
-            check_time(clock)
-            ladders.append(self._ladder(match, first, end))
+        for root, tree in zip(self.side.forest.roots, self.side.space.ensemble.trees, strict=True):
+            losses = match.losses[root : root + len(tree.letter)].tolist()
+            ladders.append(self._ladder(tree, losses, clock))
         within, exact = at_most(self.cnf, ladders, match.allowance, clock, _RUNGS)
         if exact:
             return within
@@ -70,18 +75,37 @@ class VoteCnf:
         self._coarse.append((won, ladders, match.allowance))
         return won
 
-    def _ladder(self, match: Contest, first: int, end: int) -> Ladder:
+    def _ladder(self, tree: Tree, least: list[int], clock: Clock) -> Ladder:
         """For each loss of one tree, a literal that is true where it loses at least that much."""
-        leaves = first + np.flatnonzero(self.side.forest.nodes[first:end, 0] == LEAF)
-        by_loss: dict[int, list[int]] = defaultdict(list)
-        for leaf, loss in zip(leaves.tolist(), match.losses[leaves].tolist(), strict=True):
-            by_loss[loss].append(self.reached[leaf])
-        losses = sorted(by_loss)
-        rungs = [TRUE, *(self.cnf.new() for _ in losses[1:]), FALSE]
-        for loss, (this, higher) in zip(losses, pairwise(rungs), strict=True):
-            self.cnf.add([-higher, this])
-            self.cnf.add([-this, higher, *by_loss[loss]])
-            for reached in by_loss[loss]:
-                self.cnf.add([-reached, this])
-                self.cnf.add([-reached, -higher])
-        return dict(zip(losses[1:], rungs[1:-1], strict=True))
+        tests, yes, no = tree.letter.tolist(), tree.yes.tolist(), tree.no.tolist()
+        for node in reversed(range(len(tests))):
+            if tests[node] != LEAF:
+                least[node] = min(least[yes[node]], least[no[node]])
+        ladder = {loss: self.cnf.new() for loss in sorted(set(least) - {0})}
+        for lower, higher in pairwise(ladder.values()):
+            self.cnf.add([-higher, lower])
+        # A path lists the turns not taken, each with the least loss that it would have led to.
+        pending: list[tuple[int, int, tuple[tuple[int, int], ...]]] = [(0, 0, ())]
+        while pending:
+            node, certain, path = pending.pop()
+            if (loss := least[node]) > certain:
+                check_time(clock)
+                turns = self._weakest(turn for turn, there in path if there < loss)
+                self.cnf.add([ladder[loss], *turns])
+            if tests[node] != LEAF:
+                passes = self.letters[tests[node]]
+                pending.append((yes[node], loss, (*path, (-passes, least[no[node]]))))
+                pending.append((no[node], loss, (*path, (passes, least[yes[node]]))))
+        return ladder
+
+    def _weakest(self, turns: Iterable[int]) -> list[int]:
+        """The same disjunction, with only the loosest bound in each direction."""
+        others = []
+        loosest: dict[int, tuple[int, int]] = {}
+        for turn in turns:
+            if turn not in self._chained:
+                others.append(turn)
+            else:
+                direction, level = self._chained[turn]
+                loosest[direction] = max(loosest.get(direction, (level, turn)), (level, turn))
+        return [*others, *(turn for _, turn in loosest.values())]

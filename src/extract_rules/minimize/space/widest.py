@@ -42,8 +42,10 @@ def shape_of(box: Box) -> Shape:
 class WidestTerm:
     """`best` is sound at all times. With `through`, it also keeps holding at that point."""
 
-    def __init__(self, unwanted: Seeker, rows: Points, through: Points | None) -> None:
+    def __init__(self, unwanted: Seeker, rows: Points, through: Points | None, noise: int) -> None:
         self.unwanted, self.space = unwanted, unwanted.space
+        self.noise = noise
+        """A term that covers no more rows than this is not worth looking for."""
         self.rows = self.space.ranks(rows)
         self.floor = np.zeros_like(self.space.levels)
         if through is not None:
@@ -87,6 +89,13 @@ class WidestTerm:
                 enqueue(self.swaps(shape))
             heapq.heappush(queue, (-hope.shape[1], place, shape))
 
+    def trim(self, effort: int, clock: Clock) -> None:
+        """Drop each bound that the term can be proved not to need."""
+        for spare in shape_of(self.best):
+            rest = tuple(bound for bound in self.best if bound[0] != spare)
+            if not _inside(self.refuting, rest).any() and self._is_sound(rest, effort, clock):
+                self.best = rest
+
     def widen(self, effort: int, clock: Clock) -> None:
         """Loosen each bound for as long as the term can be proved sound, the most useful first."""
         pending = list(shape_of(self.best))
@@ -127,14 +136,15 @@ class WidestTerm:
         directions = list(shape)
         rows = self.rows[directions]
         rows = rows[:, (rows < self.space.levels[directions, None]).all(axis=0)]
-        staircase = Staircase(int(self.covered(self.best) * _WORTH_A_TEST), _NODES_PER_SHAPE)
+        to_beat = max(int(self.covered(self.best) * _WORTH_A_TEST), self.noise)
+        staircase = Staircase(to_beat, _NODES_PER_SHAPE)
         staircase.search(rows, self.refuting[directions], self.floor[directions])
         self._work += staircase.nodes + 1
         return staircase.covered
 
     def _test(self, shape: Shape, hope: Ranks, effort: int, clock: Clock) -> bool:
         """Test a term between the best and the hoped for: easier to prove, or better refuted."""
-        so_far = self.covered(self.best)
+        so_far = max(self.covered(self.best), self.noise)
         if hope.shape[1] > so_far * _TESTED_AT_ONCE + 2:
             hope = innermost(hope, (hope.shape[1] + so_far + 1) // 2)
         levels = np.maximum(hope.max(axis=1), self.floor[list(shape)])
@@ -168,7 +178,7 @@ class WidestTerm:
         region = space.region(box)
         donors = seeker.sampler.draw(region, _VARIANTS, 0.1)
         donors = np.where(np.isin(np.arange(len(point)), axes), donors, point)
-        variants = seeker.mix(point[None].repeat(_VARIANTS, 0), donors, 1.5 / len(moving))
+        variants = seeker.mix(point[None].repeat(_VARIANTS, 0), donors, 1.5 / max(len(moving), 1))
         variants = variants[space.contains(region, variants)]
         found = np.concatenate([point[None], variants[seeker.side.holds(variants)]])
         self.remember(found[undominated(space.ranks(found)[moving])])
