@@ -90,7 +90,7 @@ def _with_names(sheet: Sheet, names: tuple[str, ...]) -> Sheet:
 
 def _is_sparse_for(parts: Parts, data: Any) -> bool:
     """Whether it can matter to the model that the rows come as a sparse matrix."""
-    return is_sparse(data) and (parts.library == "xgboost" or bool(parts.steps))
+    return is_sparse(data) and (parts.library != "sklearn" or bool(parts.steps))
 
 
 def _check_range(original: Original, sheet: Sheet, reading: Reading) -> None:

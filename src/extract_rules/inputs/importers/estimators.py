@@ -34,7 +34,7 @@ from extract_rules.inputs.wording import quoted
 from extract_rules.logic.literals import Value
 from extract_rules.trees.features import Feature, through_float32
 
-_READERS: dict[str, Callable[[Any, list[Column]], SplitForest]] = {
+_READERS: dict[str, Callable[..., SplitForest]] = {
     "sklearn.DecisionTreeClassifier": sklearn_trees.read_forest,
     "sklearn.ExtraTreeClassifier": sklearn_trees.read_forest,
     "sklearn.RandomForestClassifier": sklearn_trees.read_forest,
@@ -128,13 +128,15 @@ def trace(parts: Parts, *, sparse: bool = False) -> Trace:
     flow = Flow([Column(source) for source in range(parts.width)], sparse)
     for name, step in parts.steps:
         flow = follow(step, name, flow)
-    if flow.sparse and parts.library == "xgboost":
-        # To XGBoost, what a sparse matrix leaves out is missing, not zero.
-        flow = flow.each(lambda _: [Swap(0.0, 0.0)])
     if len(flow.columns) != _inputs_of(parts.final)[0]:
         raise InputError("the model's steps do not fit together: fit the whole pipeline again")
-    forest = _READERS[public_name(parts.final)](parts.final, flow.columns)
-    if not forest.accepts_missing or (flow.sparse and parts.library == "sklearn"):
+    read = _READERS[public_name(parts.final)]
+    if parts.library == "sklearn":
+        forest = read(parts.final, flow.columns)
+        forest = replace(forest, accepts_missing=forest.accepts_missing and not flow.sparse)
+    else:
+        forest = read(parts.final, flow.columns, flow.sparse)
+    if not forest.accepts_missing:
         forest = replace(forest, columns=[column.then(Required()) for column in forest.columns])
     computed = defaultdict(list)
     for column in (*forest.columns, *flow.passed):

@@ -27,7 +27,7 @@ from extract_rules.inputs.wording import quoted
 from extract_rules.trees.ensemble import Vote
 
 _ZERO = float(np.float32(1e-35))
-"""LightGBM reads any number up to this size as zero."""
+"""LightGBM reads any number up to this size as zero, unless it comes in a sparse matrix."""
 
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _NOTHING_IS_MISSING, _ZERO_IS_MISSING = 0, 1
@@ -37,7 +37,7 @@ def booster_of(estimator: Any) -> Any:
     return getattr(estimator, "booster_", estimator)
 
 
-def read_lightgbm(estimator: Any, columns: list[Column]) -> SplitForest:
+def read_lightgbm(estimator: Any, columns: list[Column], sparse: bool = False) -> SplitForest:
     """The trees up to the best iteration, which is where `predict` stops."""
     model = parse_text(booster_of(estimator).model_to_string())
     if any(tree.get("is_linear", np.zeros(1)).any() for tree in model.trees):
@@ -45,7 +45,7 @@ def read_lightgbm(estimator: Any, columns: list[Column]) -> SplitForest:
     vote = _vote(model)
     outputs, count = int(model.header["num_tree_per_iteration"]), len(vote.base)
     trees = [
-        _tree(tree, count - outputs + position % outputs, count)
+        _tree(tree, count - outputs + position % outputs, count, sparse)
         for position, tree in enumerate(model.trees)
     ]
     classes = plain_values(getattr(estimator, "classes_", range(count)), "class")
@@ -80,12 +80,12 @@ def _missing_type(tree: dict[str, NDArray[Any]]) -> NDArray[np.int64]:
     return np.asarray(tree["decision_type"] >> 2 & 3)
 
 
-def _tree(tree: dict[str, NDArray[Any]], label: int, classes: int) -> SplitTree:
+def _tree(tree: dict[str, NDArray[Any]], label: int, classes: int, sparse: bool) -> SplitTree:
     leaves = len(tree["leaf_value"])
     threshold, flags = tree["threshold"], tree["decision_type"]
     categorical = flags & _CATEGORICAL != 0
     beside_zero = np.where(threshold < 0, np.nextafter(-_ZERO, -np.inf), _ZERO)
-    edge = np.where(np.abs(threshold) <= _ZERO, beside_zero, threshold)
+    edge = threshold if sparse else np.where(np.abs(threshold) <= _ZERO, beside_zero, threshold)
     # Where no value was missing in training, NaN is read as zero and the default is ignored.
     as_zero = _missing_type(tree) == _NOTHING_IS_MISSING
     missing_left = np.where(as_zero, threshold >= 0, flags & _DEFAULT_LEFT != 0) & ~categorical

@@ -46,7 +46,7 @@ def booster_of(estimator: Any) -> Any:
     return estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
 
 
-def read_xgboost(estimator: Any, columns: list[Column]) -> SplitForest:
+def read_xgboost(estimator: Any, columns: list[Column], sparse: bool = False) -> SplitForest:
     """The trees that `predict` uses: a wrapper stops at its best iteration, a booster does not."""
     booster = booster_of(estimator)
     is_wrapper = booster is not estimator
@@ -66,6 +66,9 @@ def read_xgboost(estimator: Any, columns: list[Column]) -> SplitForest:
         _tree(model["trees"][i], first + model["tree_info"][i], classes, weights, i)
         for i in range(count)
     ]
+    if sparse:
+        # What a sparse matrix leaves out is missing, not zero.
+        columns = [column.then(Swap(0.0, 0.0)) for column in columns]
     columns = _with_categories(learner, _with_marker(getattr(estimator, "missing", None), columns))
     return SplitForest(trees, columns, tuple(range(classes)), vote, True, True)
 
@@ -101,14 +104,24 @@ def _vote(document: Any, is_wrapper: bool) -> Vote:
 
 
 def _base_margins(document: Any) -> tuple[float, ...]:
-    """Ask the library, with the trees taken out: its link and its rounding vary by version."""
+    """Ask the library, with a lone leaf of zero for trees: link and rounding vary by version."""
     xgboost = optional_library("xgboost")
     learner = document["learner"]
+    leaf = {
+        "id": 0,
+        "tree_param": {"num_nodes": "1", "num_feature": "1", "size_leaf_vector": "1"},
+        **{key: [-1] for key in ("left_children", "right_children", "parents")},
+        **{key: [0] for key in ("split_indices", "default_left")},
+        **{
+            key: [0.0]
+            for key in ("split_conditions", "base_weights", "loss_changes", "sum_hessian")
+        },
+    }
     model = {
-        "gbtree_model_param": {"num_parallel_tree": "1", "num_trees": "0"},
-        "iteration_indptr": [0],
-        "tree_info": [],
-        "trees": [],
+        "gbtree_model_param": {"num_parallel_tree": "1", "num_trees": "1"},
+        "iteration_indptr": [0, 1],
+        "tree_info": [0],
+        "trees": [leaf],
     }
     bare = {
         "attributes": {},

@@ -12,7 +12,7 @@ from typing import Any
 
 from extract_rules.errors import InputError
 from extract_rules.inputs import limits
-from extract_rules.inputs.sheets.body import check_last_row, is_note, warn_of_skipped
+from extract_rules.inputs.sheets.body import Body
 from extract_rules.inputs.sheets.headers import SEARCHED_ROWS, Header, find_header
 from extract_rules.inputs.sheets.records import BLANKS, Splitter
 from extract_rules.inputs.sheets.sheet import Cells, Coded, Sheet
@@ -102,32 +102,19 @@ def _layout(lines: list[str], splitter: Splitter, expected: Collection[str]) -> 
 def _body(lines: list[str], layout: _Layout) -> tuple[list[int], list[str]]:
     """The records that hold data, and their line numbers."""
     splitter, width = layout.splitter, len(layout.first_row)
-    origin, separator = splitter.origin, splitter.separator
-    heading = separator.join(layout.first_row) if layout.header.has_names else None
-    numbers, records, empty, repeated = [], [], [], []
-    for number, record in splitter.records(lines):
-        if number < layout.header_line + layout.header.has_names:
-            continue
-        if not record.strip(_SPACES + separator):
-            if separator in record or width == 1:
-                empty.append(number)
-        elif record.lstrip("\ufeff") == heading and width > 1:
-            repeated.append(number)
-        else:
-            numbers.append(number)
-            records.append(record)
-    notes: list[int] = []
-    while records and width > 2 and is_note(records[-1].split(separator)):
-        notes.insert(0, numbers.pop())
-        records.pop()
-    if records:
-        *earlier, last = (record.split(separator) for record in records[-SEARCHED_ROWS:])
-        check_last_row(last, earlier, f"{origin}, line {numbers[-1]}")
-        inside = [number for number in empty if number < numbers[-1] or width > 1]
-        warn_of_skipped(origin, "line", inside, "with no values")
-    warn_of_skipped(origin, "line", repeated, "repeating the header")
-    warn_of_skipped(origin, "line", notes, "a note under the table")
-    return numbers, records
+    separator = splitter.separator
+    heading = separator.join(layout.first_row) if layout.header.has_names and width > 1 else None
+    start = layout.header_line + layout.header.has_names
+    records = {number: record for number, record in splitter.records(lines) if number >= start}
+    body = Body(splitter.origin, "line", lambda number: records[number].split(separator))
+    for number, record in records.items():
+        if record.strip(_SPACES + separator):
+            is_header = record.lstrip("\ufeff") == heading
+            (body.repeated_headers if is_header else body.filled).append(number)
+        elif separator in record or (width == 1 and number < len(lines)):
+            body.empty.append(number)
+    numbers = body.data()
+    return numbers, [records[number] for number in numbers]
 
 
 def _names(layout: _Layout, records: Sequence[str], first_line: str) -> list[str]:

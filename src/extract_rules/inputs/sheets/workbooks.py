@@ -13,7 +13,7 @@ import numpy as np
 from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.inputs import files, limits
 from extract_rules.inputs.extras import optional_library
-from extract_rules.inputs.sheets.body import check_last_row, is_note, warn_of_skipped
+from extract_rules.inputs.sheets.body import Body
 from extract_rules.inputs.sheets.headers import SEARCHED_ROWS, find_header
 from extract_rules.inputs.sheets.sheet import Cells, Coded, Sheet
 from extract_rules.inputs.wording import listed, quoted
@@ -67,20 +67,18 @@ def workbook_sheet(content: bytes, name: str, expected: Collection[str]) -> Shee
 def _data_rows(
     rows: _Rows, numbers: list[int], names: Sequence[str] | None, origin: str
 ) -> list[int]:
-    heading = list(names or ())
-    repeated = [n for n in numbers if len(heading) > 1 and rows[n] == [c or None for c in heading]]
-    numbers = sorted(set(numbers) - set(repeated))
-    notes: list[int] = []
-    while numbers and len(rows[numbers[-1]]) > 2 and is_note(_as_text(rows[numbers[-1]])):
-        notes.insert(0, numbers.pop())
-    if numbers:
-        *earlier, last = (_as_text(rows[number]) for number in numbers[-SEARCHED_ROWS:])
-        check_last_row(last, earlier, f"{origin}, row {numbers[-1]}")
-        empty = [number for number in range(numbers[0], numbers[-1]) if number not in rows]
-        warn_of_skipped(origin, "row", empty, "with no values")
-    warn_of_skipped(origin, "row", repeated, "repeating the header")
-    warn_of_skipped(origin, "row", notes, "a note under the table")
-    return numbers
+    """The rows that hold data. Empty ones that do are added to `rows`."""
+    heading = [name or None for name in names or ()]
+    body = Body(origin, "row", lambda number: _as_text(rows[number]))
+    for number in range(numbers[0], numbers[-1] + 1) if numbers else ():
+        if number not in rows:
+            rows[number] = [None] * len(rows[numbers[0]])
+            body.empty.append(number)
+        elif len(heading) > 1 and rows[number] == heading:
+            body.repeated_headers.append(number)
+        else:
+            body.filled.append(number)
+    return body.data()
 
 
 def _worksheets(content: bytes, name: str) -> dict[str, _Rows]:
