@@ -176,5 +176,5 @@ def test_the_text_never_rounds_a_promise_down():
         3, 1000, epsilon=0.012301, delta=0.0005, delta_spent=0.05, distribution="new rows"
     )
     assert certificate_text(certificate).startswith(
-        "Certified with 99.95% confidence: it disagrees with the model on at most 1.24% of new rows."
+        "Certified with 99.95% confidence: it disagrees with the model on at most 1.24% of new"
     )

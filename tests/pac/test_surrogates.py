@@ -199,7 +199,7 @@ def test_from_a_pickled_svm_to_a_certified_rule(tmp_path, monkeypatch):
     def run(command):
         return CliRunner().invoke(main, command.split())
 
-    learn = "surrogate svm.pkl --data rows.csv --holdout new.csv --epsilon 0.15"
+    learn = "surrogate svm.pkl --trust --data rows.csv --holdout new.csv --epsilon 0.15"
     assert "Certified with 95% confidence" in run(f"{learn} -o tree.json").stdout
     (rule,) = json.loads(run("tree.json --class inside --format json").stdout)["rules"]
     assert rule["certificate"]["certified"] and rule["certificate"]["inherited"]

@@ -16,7 +16,8 @@ def certificate_sentences(certificate: Certificate) -> list[str]:
     if not certificate.certified:
         sentences = [f"Not certified: {certificate.reason or 'no reason was recorded'}."]
     else:
-        sentences = [_claim(certificate), _evidence(certificate)]
+        is_exact = certificate.method == "exhaustive" and certificate.errors == 0
+        sentences = [_claim(certificate), *([] if is_exact else [_evidence(certificate)])]
         if certificate.unseen:
             sentences.append("This rests on your word that the model was not trained on the rows.")
     return [*sentences, *_context(certificate)]

@@ -44,4 +44,4 @@ class Certificate:
     splits: int | None = None
     """With `size_limit` and `max_errors`: what was fixed before a sample was drawn."""
     support_hash: str | None = None
-    """The fingerprint of the rows, where the distribution is just those rows."""
+    """The fingerprint of rows that include every input of the distribution, if there are such."""

@@ -33,6 +33,7 @@ Listing: TypeAlias = tuple[Table, NDArray[np.float64]]
 _PILOT_ROWS = 5000
 _QUANTILES = 1024
 _MOST_STATED_VALUES = 32
+_MOST_SUPPORT = 200_000
 
 
 class Distribution(ABC):
@@ -42,7 +43,6 @@ class Distribution(ABC):
     theory = Theory()
     description: str
     """Completes "it disagrees on at most 5% of ..."."""
-    support_hash: str | None = None
     _dtypes: dict[str, Any]
 
     @abstractmethod
@@ -54,6 +54,11 @@ class Distribution(ABC):
     @property
     def size(self) -> int | None:
         """The number of distinct inputs, if they can be listed."""
+        return None
+
+    @property
+    def support(self) -> Table | None:
+        """Rows that include every input that can be drawn, if there are few enough."""
         return None
 
     def listing(self) -> Listing:
@@ -111,6 +116,10 @@ class Declared(Distribution):
     @property
     def size(self) -> int | None:
         return self._size if self._size is not None and self._size <= MOST_LISTED else None
+
+    @property
+    def support(self) -> Table | None:
+        return self._listing[0] if self.size is not None and self.size <= _MOST_SUPPORT else None
 
     def draw(self, count: int, random: np.random.Generator) -> Table:
         if self._joint is not None:
@@ -173,7 +182,10 @@ class Resampled(Observed):
         is_file = isinstance(source, str | os.PathLike) and source != "-"
         where = f"of {quoted(Path(source).name)}" if is_file else "given"
         self.description = f"the {len(rows):,} rows {where} (not new rows)"
-        self.support_hash = rows.fingerprint()
+
+    @property
+    def support(self) -> Table:
+        return self.rows
 
     @property
     def size(self) -> int:

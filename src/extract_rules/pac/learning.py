@@ -288,12 +288,13 @@ class Learner:
         self, trees: Sequence[DecisionTree], certificate: Certificate, constant_error: float | None
     ) -> Outcome:
         holdout = self.holdout
+        support = self.distribution.support if holdout is None else None
         certificate = replace(
             certificate,
             against="black box",
             constant_error=constant_error,
             unseen=holdout is not None and holdout.unseen,
-            support_hash=self.distribution.support_hash if holdout is None else None,
+            support_hash=None if support is None else support.fingerprint(),
         )
         return Outcome(trees, certificate)
 
