@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from sklearn.tree import DecisionTreeClassifier
 
 from extract_rules import InputError, extract, frontier, load_model, render, save, strong_rule
+from extract_rules.export.tree_sketch import sketch
 
 NAME = '<img src="x.png"> & \\N'
 CLASS = "</style><script>document.title = 1</script>"
@@ -46,7 +47,7 @@ def browser():
 
 @pytest.mark.parametrize("width", [1200, 375])
 def test_the_page_shows_the_rule_the_plot_and_the_tree(browser, odd_tree, tmp_path, width):
-    rules = frontier(*odd_tree, label=CLASS, holdout=odd_tree[1] + 0.25)
+    rules = frontier(*odd_tree, label=CLASS, budget=3, holdout=odd_tree[1] + 0.25)
     save(rules, tmp_path / "page.html")
     page = browser.new_page(viewport={"width": width, "height": 800})
     complaints, requests = [], []
@@ -61,7 +62,7 @@ def test_the_page_shows_the_rule_the_plot_and_the_tree(browser, odd_tree, tmp_pa
     assert page.locator("svg.plot .s0 circle").count() == len(rules)
     assert page.locator("svg.plot").is_visible()
     assert page.locator("svg.tree").is_visible()
-    assert page.locator(".certificate").count() > 0
+    assert "Certified with 95% confidence" in page.locator(".note").first.inner_text()
     assert page.locator("svg.tree .leaf").count() == odd_tree[0].get_n_leaves()
     for a, b in itertools.combinations(page.locator(".node rect").evaluate_all(BOXES), 2):
         assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]
@@ -77,6 +78,22 @@ def test_a_notebook_gets_a_well_formed_fragment_with_the_curve(odd_tree):
     assert len(root.findall(".//table[@class='terms']/tbody/tr")) == len(rule.terms)
     dots = [dot.text for dot in root.findall(".//circle/title")]
     assert dots[-1] == f"{rule.size} literals: 100%"
+
+
+def test_following_the_drawn_tree_gives_the_models_class():
+    random = np.random.default_rng(1)
+    rows = random.choice([1, 2, 3, 4, np.nan], (80, 2))
+    tree = DecisionTreeClassifier(random_state=0).fit(rows, random.choice(["a", "b", "c"], 80))
+    nodes = sketch(load_model(tree)).nodes
+    for row, expected in zip(rows, tree.predict(rows), strict=True):
+        node = nodes[0]
+        while node.children:
+            test = node.text.replace(" is missing", " in gaps").replace(
+                " is present", " not in gaps"
+            )
+            values = {f"x{i}": np.nan if np.isnan(x) else x for i, x in enumerate(row)}
+            node = nodes[node.children[0 if eval(test, values | {"gaps": [np.nan]}) else 1]]
+        assert node.text == expected
 
 
 def test_a_deep_tree_is_cut_short_in_the_drawing_only():

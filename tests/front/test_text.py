@@ -112,7 +112,7 @@ def test_an_approximate_rule_claims_only_what_was_measured():
     )
     text = render(rule)
     assert "305 of 333 rows: fidelity 91.6%, precision 93.8%, recall 89.3%." in text
-    assert "no rule within 1 literal makes fewer than 5 errors" in text
+    assert "any rule within 1 literal makes at least 5 errors" in text
     assert "exactly" not in text
 
 

@@ -5,6 +5,8 @@ A page opts in with the line `<!-- examples: tested -->`. Then:
 - `python` blocks are executed and `pycon` blocks are doctests, all in one namespace;
 - in `console` blocks each `$ extract-rules` or `$ cat` command is run. It must exit with 0, or
   with N if it ends in `# exit N`, and print the lines under it, if any. `...` matches anything;
+- in a `console loose` block indented lines of output are not compared, since they hold the terms,
+  and another version of a library may find other terms that are just as good;
 - a block with `title="NAME"` after its language is written to the file NAME;
 - other blocks, and any that follows `<!-- not run -->`, are skipped.
 """
@@ -33,6 +35,8 @@ def run_page(text, name):
         if title:
             Path(title[1]).write_text(body, encoding="utf-8")
         elif not skipped and language in _RUNNERS:
+            if "loose" in options.split():
+                body = re.sub(r"^( {4}.*\n)+", "...\n", body, flags=re.MULTILINE)
             _RUNNERS[language](body, namespace, name)
             count += 1
     return count

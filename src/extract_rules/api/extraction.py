@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from extract_rules.api.certification import plan_certification
@@ -30,7 +30,8 @@ def run(
 ) -> RuleSet:
     """The rules that the options ask for, of one class or (with no label) of each."""
     asked = only(options, [field.name for field in fields(Question)])
-    question = Question(**{"scope": "space" if data is None else "data"} | asked)
+    asked.setdefault("scope", "space" if data is None else "data")
+    question = Question(**asked)
     seconds, n_jobs = options.get("time_limit", DEFAULT_TIME_LIMIT), options.get("n_jobs")
     check_time_limit(seconds)
     check_jobs(n_jobs)
@@ -45,10 +46,29 @@ def run(
     found, interrupted = search_classes(
         plan.setting, plan.question, labels, seconds=seconds, n_jobs=n_jobs, progress=progress
     )
+    found = [[_with_target(rule, question) for rule in of_class] for of_class in found]
     rules = as_rule_set(plain.RuleSet(tuple(plan.finish(found)), classes), setting.model)
     if interrupted:
         raise Interrupted(rules)
     return rules
+
+
+def _with_target(rule: plain.Rule, question: Question) -> plain.Rule:
+    """Record what a rule had to reach, without which "shortest" or "none" would claim too much."""
+    targets = []
+    if question.min_fidelity is not None:
+        targets.append(f"agrees on at least {100 * question.min_fidelity:g}% of the rows")
+    if question.min_coverage is not None:
+        targets.append(f"covers at least {100 * question.min_coverage:g}% of the class")
+    if question.row is not None:
+        targets.append(f"covers row {question.row}")
+    by_default = not (question.trades_size or question.longest or question.min_size is not None)
+    if question.weak == "left" and by_default and len(rule.terms or ()) == 1 < (rule.size or 0):
+        targets.append("rules out as much as any conjunction of tests can")
+    if not targets:
+        return rule
+    note = f"The search was for the shortest rule that {' and '.join(targets)}."
+    return replace(rule, notes=(note, *rule.notes))
 
 
 def _hint_at_dummies(setting: Setting) -> None:

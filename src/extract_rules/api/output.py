@@ -23,8 +23,9 @@ _MODULE_OF_FORMAT = {"json": "rule_json", "pandas": "pandas_expression"}
 
 
 def render(result: Rule | RuleSet | Model, format: Format = "text") -> str:
-    """Rules as text, json, sql, pandas, latex or html; a single tree as text, json, html or dot.
+    """Rules as text, json, sql, pandas, latex or html; a surrogate as text, json, html or dot.
 
+    Any other single tree from `load_model` can be drawn too, as html or dot.
     Unlike `print`, this never shortens a long rule.
 
     >>> from sklearn.tree import DecisionTreeClassifier
@@ -44,7 +45,7 @@ def save(
 ) -> None:
     """Write `render`'s output atomically. The format defaults to the one that the name suggests.
 
-    Only JSON can be loaded again: rules with `load_rules`, a tree with `load_model`.
+    Only JSON can be loaded again: rules with `load_rules`, a surrogate with `load_model`.
     """
     chosen = format or FORMAT_OF_SUFFIX.get(Path(path).suffix.lower(), "text")
     write_atomically(path, render(result, cast(Format, chosen)))
@@ -77,9 +78,12 @@ def render_rules(rules: RuleSet, format: str, *, complete: bool = True) -> str:
 
 
 def _render_tree(model: Model, format: str) -> str:
+    from extract_rules.api.surrogate import Surrogate, render_surrogate
     from extract_rules.export import graphviz, html
     from extract_rules.export.tree_sketch import sketch
 
+    if isinstance(model, Surrogate):
+        return render_surrogate(model, format, complete=True)
     if format == "dot":
         return graphviz.render(sketch(model))
     if format == "html":

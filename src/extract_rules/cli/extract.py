@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from extract_rules.cli import options
 from extract_rules.cli.messages import ExitCode, tell
+from extract_rules.cli.options import Command
 from extract_rules.cli.progress import ProgressLine
 from extract_rules.errors import InputError
 from extract_rules.export.formats import FORMAT_OF_SUFFIX, RULE_FORMATS
@@ -64,19 +66,19 @@ class _MainCommand(click.Command):
                 formatter.write_dl(lines, col_max=24)
 
 
-def _count(flag: str, metavar: str, description: str) -> Any:
+def _count(flag: str, metavar: str, description: str) -> Callable[[Command], Command]:
     return click.option(flag, type=int, metavar=metavar, help=description)
 
 
-def _share(flag: str, metavar: str, description: str) -> Any:
+def _share(flag: str, metavar: str, description: str) -> Callable[[Command], Command]:
     return click.option(flag, type=float, metavar=metavar, help=description)
 
 
-def _choice(flag: str, choices: str, description: str) -> Any:
+def _choice(flag: str, choices: str, description: str) -> Callable[[Command], Command]:
     return click.option(flag, type=click.Choice(choices.split()), help=description)
 
 
-def _switch(flag: str, description: str) -> Any:
+def _switch(flag: str, description: str) -> Callable[[Command], Command]:
     return click.option(flag, is_flag=True, help=description)
 
 

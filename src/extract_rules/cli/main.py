@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import difflib
+import gc
 import importlib
 import logging
 import os
@@ -21,6 +23,7 @@ from extract_rules.errors import ExtractRulesWarning, InputError, SelfCheckError
 
 SUBCOMMANDS = ("apply", "verify", "formula", "surrogate", "probe", "sample-size")
 _PROGRAM = "extract-rules"
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _DEBUG_SETTING = "EXTRACT_RULES_DEBUG"
 
 
@@ -30,6 +33,11 @@ class _Program(click.Command):
     def main(  # type: ignore[override]
         self, args: Sequence[str] | None = None, prog_name: str | None = None, **extra: Any
     ) -> NoReturn:
+        if args is None:
+            # The process is ours. Importing scikit-learn makes a great many lasting objects, which
+            # the collector would scan again and again, and once more at exit.
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+            atexit.register(gc.freeze)
         sys.exit(run(sys.argv[1:] if args is None else args))
 
 

@@ -13,7 +13,7 @@ import click
 from extract_rules.cli.messages import tell
 from extract_rules.export.names import printable
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 data = click.option(
     "--data",
@@ -55,7 +55,7 @@ output = click.option(
 )
 
 
-def reading(command: _Command) -> _Command:
+def reading(command: Command) -> Command:
     """The flags that `prepare` takes, under the same names."""
     for flag in (trust, vote, allow_missing, one_hot, theory):
         command = flag(command)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from extract_rules.errors import InputError
-from extract_rules.export import sentences
+from extract_rules.export import frontiers, sentences
 from extract_rules.logic.formulas import And, Formula, Or, negate
 from extract_rules.logic.literals import Value
 from extract_rules.logic.rules import Rule, RuleSet
@@ -59,7 +59,7 @@ def usable_rules(rules: RuleSet) -> list[Rule]:
     if len({rule.kind == "left" for rule in found}) > 1:
         raise InputError("left weak rules cannot be used together with other kinds: keep one kind")
     for run in sentences.by_class(RuleSet(tuple(found), rules.classes)):
-        if len(run) > 1 and (sentences.is_frontier(run) or run[0].kind != "right"):
+        if len(run) > 1 and (frontiers.is_frontier(run) or run[0].kind != "right"):
             raise InputError(
                 "a frontier holds several rival rules for a class: pick one size with --budget"
             )

@@ -22,6 +22,8 @@ _HEAD = Markup(
 _GLOSSARY = {
     "Literal": "One comparison, such as age > 30. A rule's size is its number of literals; "
     "a range counts as two.",
+    "Term": "Literals joined by and. A DNF holds where any of its terms does, and a row may meet "
+    "several. A CNF holds where all of its clauses do, each made of literals joined by or.",
     "Fidelity": "The share of rows on which the rule and the model agree. It says nothing of "
     "whether the model is right.",
     "Precision": "Of the rows where the rule holds, the share that the model puts in the class.",
@@ -77,7 +79,7 @@ def _styled(*content: Content, style: str = "inline") -> Markup:
 def _rules(rules: RuleSet, tree: TreeSketch | None) -> Iterator[Content]:
     yield map(html_rules.section, sentences.by_class(rules))
     if tree is not None:
-        yield _tree(tree, None, ())
+        yield tag("section", tag("h2", "The tree"), _tree(tree, None, ()))
     if assumed := sentences.assumptions(rules.rules):
         limits = tag("ul", (tag("li", line) for line in assumed))
         yield tag("section", tag("h2", "Assumptions and limits"), limits)
@@ -103,8 +105,7 @@ def _summary(rules: RuleSet) -> Content:
 
 def _tree(tree: TreeSketch, certificate: Certificate | None, facts: Sequence[str]) -> Markup:
     return tag(
-        "section",
-        tag("h2", "The tree"),
+        "div",
         tag("ul", (tag("li", fact) for fact in facts)) if facts else None,
         html_rules.certificate_box(certificate),
         tag("div", tree_drawing.draw(tree), class_="scroll"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
-from extract_rules.export import sentences
+from extract_rules.export import frontiers, sentences
 from extract_rules.export.certificate_text import certificate_sentences
 from extract_rules.export.markup import Content, Markup, markup, tag
 from extract_rules.export.names import percent, value_text
@@ -33,7 +33,7 @@ _STATUS_WORDS = {
 
 def section(rules: Sequence[Rule]) -> Markup:
     """The rules of one class: a frontier, or each in turn."""
-    if sentences.is_frontier(rules):
+    if frontiers.is_frontier(rules):
         return tag("section", _frontier(rules), class_="rule")
     return markup(tag("section", _rule(rule), class_="rule") for rule in rules)
 
@@ -57,7 +57,9 @@ def certificate_box(certificate: Certificate | None) -> Markup | None:
 
 
 def _heading(rule: Rule, kind: str, *extra: Content) -> Markup:
-    return tag("h2", tag("bdi", value_text(rule.label)), tag("small", kind), *extra)
+    return tag(
+        "h2", tag("span", "Class ", tag("bdi", value_text(rule.label))), tag("small", kind), *extra
+    )
 
 
 def _words(formula: Formula, rule: Rule) -> Markup:
@@ -71,11 +73,16 @@ def _rule(rule: Rule) -> Iterator[Content]:
         yield tag("p", sentences.capitalised(sentences.no_rule(rule)) + ".", class_="claim")
         yield (tag("p", line) for line in sentences.unanswered(rule))
     else:
-        yield tag("p", f"{sentences.claim(rule)} {sentences.evidence(rule)}", class_="claim")
+        yield tag(
+            "p",
+            f"{sentences.claim(rule, 'the rule below holds')} {sentences.evidence(rule)}",
+            class_="claim",
+        )
         yield tag("ul", (tag("li", line) for line in sentences.figures(rule)))
-        yield _formula(rule, rule.formula)
-    yield certificate_box(rule.certificate)
     yield (tag("p", note, class_="note") for note in rule.notes)
+    yield certificate_box(rule.certificate)
+    if rule.formula is not None:
+        yield _formula(rule, rule.formula)
     yield _alternatives(rule) if rule.alternatives else _growth(rule)
 
 
@@ -125,19 +132,17 @@ def _alternatives(rule: Rule) -> Content:
 def _frontier(rules: Sequence[Rule]) -> Iterator[Content]:
     first = rules[0]
     yield _heading(first, f"the best {sentences.KIND_NAMES[first.kind]} at each size")
-    claim, *notes = sentences.frontier_explanation(rules)
-    yield tag("p", claim, class_="claim")
+    yield tag("p", frontiers.claim(rules), class_="claim")
     yield _frontier_plot(rules)
-    header, figures = sentences.frontier_table(rules)
+    header, figures = frontiers.table(rules)
     yield table(list(map(sentences.capitalised, header)), figures, "figures")
-    yield (tag("p", note, class_="note") for note in notes)
+    yield (tag("p", note, class_="note") for note in frontiers.notes(rules))
     for rule in rules:
         if rule.formula is not None and rule.coverage is not None:
             yield tag(
                 "h3", f"{sentences.size_phrase(rule)}, fidelity {percent(rule.coverage.fidelity)}"
             )
             yield _formula(rule, rule.formula)
-            yield certificate_box(rule.certificate)
 
 
 def _frontier_plot(rules: Sequence[Rule]) -> Markup:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from decimal import ROUND_CEILING, Context
 
 from extract_rules.logic.literals import Value
 
@@ -59,3 +60,9 @@ def percent(share: float | None, decimals: int = 1) -> str:
     if share * 100 > 100 - step:
         return f">{100 - step:g}%"
     return f"{share:.{decimals}%}"
+
+
+def percent_rounded_up(share: float) -> str:
+    """For a bound on an error, which must never read as less than was earned."""
+    rounded = Context(3, ROUND_CEILING).create_decimal(str(share))
+    return f"{(100 * rounded).normalize():f}%"

@@ -19,7 +19,7 @@ KIND_NAMES = {
 }
 SIZE_NOTE = "A literal is one comparison, so a range counts as two."
 
-_FAMILIES = {"dnf": "as an or of ands", "cnf": "as an and of ors", "any": "of all formulas"}
+_FAMILIES = {"dnf": "of this form (DNF)", "cnf": "of this form (CNF)", "any": "of any form"}
 _MOST_LISTED = 6
 _MOST_ON_ONE_LINE = 4
 
@@ -27,12 +27,6 @@ _MOST_ON_ONE_LINE = 4
 def by_class(rules: RuleSet) -> list[list[Rule]]:
     """The runs of rules that speak of one class."""
     return [list(run) for _, run in groupby(rules.rules, key=lambda rule: rule.label)]
-
-
-def is_frontier(rules: Sequence[Rule]) -> bool:
-    """Whether these rules of one class are the best at each of several sizes."""
-    measured = all(rule.coverage is not None and rule.budget is not None for rule in rules)
-    return measured and len({rule.budget for rule in rules}) > 1
 
 
 def predictor(rule: Rule) -> str:
@@ -68,16 +62,16 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def claim(rule: Rule) -> str:
+def claim(rule: Rule, condition: str = "this holds") -> str:
     subject, label = predictor(rule), value_text(rule.label)
     predicts = f"{subject} predicts {label}"
     if rule.formula is not None and rule.size == 0 and rule.kind == "strong":
         how_often = "always" if holds(rule.formula, Table({}, 1))[0] else "never"
         return capitalised(f"{subject} {how_often} predicts {label}.")
     return {
-        "strong": capitalised(f"{predicts} exactly when this holds."),
-        "right": f"Whenever this holds, {predicts}.",
-        "left": f"Whenever {predicts}, this holds.",
+        "strong": capitalised(f"{predicts} exactly when {condition}."),
+        "right": f"Whenever {condition}, {predicts}.",
+        "left": f"Whenever {predicts}, {condition}.",
         "approximate": f"An approximation of when {predicts}.",
     }[rule.kind]
 
@@ -163,14 +157,12 @@ def _proved(rule: Rule) -> str:
 
 def _not_proved(rule: Rule) -> str:
     objective, bound = rule.objective, rule.objective.bound
-    rival = (
-        "no rule" if rule.budget is None else f"no rule within {counted(rule.budget, 'literal')}"
-    )
+    within = "" if rule.budget is None else f" within {counted(rule.budget, 'literal')}"
     if objective.name == "errors":
-        limit = f"; {rival} makes fewer than {counted(bound, 'error')}" if bound else ""
+        limit = f"; any rule{within} makes at least {counted(bound, 'error')}" if bound else ""
         return f"the best found, not proved best{limit}"
     if objective.name == "covered":
-        limit = f"; {rival} covers more than {counted(bound, 'row')}" if bound else ""
+        limit = f"; no rule{within} covers more than {counted(bound, 'row')}" if bound else ""
         return f"the best found, not proved best{limit}"
     if objective.sense == "max":
         limit = f"; none has more than {bound:,}" if bound else ""
@@ -191,9 +183,9 @@ def unanswered(rule: Rule) -> list[str]:
 
 
 def _held_out(rule: Rule) -> Iterator[str]:
-    seen = rule.holdout
-    if seen is None:
-        return
+    seen, certificate = rule.holdout, rule.certificate
+    if seen is None or (certificate and certificate.certified and not certificate.inherited):
+        return  # The certificate gives these figures.
     if rule.kind == "right":
         selected = counted(seen.covered + seen.wrongly_covered, "held-out row")
         yield f"Holds on {selected} of {seen.rows:,}, and is wrong on {seen.wrongly_covered:,}."
@@ -263,34 +255,3 @@ def advice_on_length(rule: Rule) -> str:
         f"For a rule short enough to read, give up exactness: try {needs}--budget 10, "
         "--min-fidelity 0.95 or --frontier."
     )
-
-
-def frontier_table(rules: Sequence[Rule]) -> tuple[list[str], list[list[str]]]:
-    """The headings and the figures of a frontier, a row for each rule."""
-    rows = []
-    for rule in rules:
-        seen = rule.coverage
-        assert seen is not None
-        row = {
-            "literals": str(rule.size),
-            "fidelity": percent(seen.fidelity),
-            "precision": percent(seen.precision),
-            "recall": percent(seen.recall),
-            "errors": f"{seen.errors:,}",
-        }
-        if all(other.holdout for other in rules) and rule.holdout is not None:
-            row["held-out fidelity"] = percent(rule.holdout.fidelity)
-        if all(other.certificate for other in rules) and rule.certificate is not None:
-            bound = rule.certificate
-            row["certified error"] = f"<= {percent(bound.epsilon)}" if bound.certified else "no"
-        rows.append(row | {"proved best": "yes" if rule.status == "optimal" else "no"})
-    return list(rows[0]), [list(row.values()) for row in rows]
-
-
-def frontier_explanation(rules: Sequence[Rule]) -> list[str]:
-    first = rules[0]
-    opening = claim(first).replace("this holds", "one of these holds")
-    if first.kind != "right":
-        opening = claim(first).replace("this holds", "each of these holds")
-    notes = dict.fromkeys(printable(note) for rule in rules for note in rule.notes)
-    return [f"{opening.replace('An approximation', 'Approximations', 1)} {evidence(first)}", *notes]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from extract_rules.export import sentences
+from extract_rules.export import frontiers, sentences
 from extract_rules.export.names import counted, value_text
 from extract_rules.export.phrases import Phraser
 from extract_rules.logic.formulas import And, Formula, Or
@@ -20,7 +20,7 @@ def render(rules: RuleSet, *, complete: bool = False) -> str:
     """Each rule with what it claims. Unless `complete`, a long rule shows its widest terms only."""
     blocks: list[Iterable[str]] = []
     for run in sentences.by_class(rules):
-        if sentences.is_frontier(run):
+        if frontiers.is_frontier(run):
             blocks.append(_frontier(run, complete))
         else:
             blocks += [_rule(rule, complete) for rule in run]
@@ -89,14 +89,17 @@ def _frontier(rules: Sequence[Rule], complete: bool) -> Iterator[str]:
     first = rules[0]
     phraser = Phraser(first.assumptions.theory.one_hot)
     yield f"{value_text(first.label)}  {sentences.SYMBOLS[first.kind]}  the best rule at each size:"
-    header, figures = sentences.frontier_table(rules)
+    header, figures = frontiers.table(rules)
     texts = ["" if rule.formula is None else phraser.formula(rule.formula) for rule in rules]
-    shown = [text if complete or len(text) <= _FRONTIER_FORMULA_WIDTH else "..." for text in texts]
+    shown = [
+        text if complete or len(text) <= _FRONTIER_FORMULA_WIDTH else "(long)" for text in texts
+    ]
     rows = [[*row, text] for row, text in zip(figures, shown, strict=True)]
     yield from _aligned([[*header, "rule"], *rows])
-    yield from sentences.frontier_explanation(rules)
+    yield frontiers.claim(rules)
+    yield from frontiers.notes(rules)
     if shown != texts:
-        yield "To see a longer rule, give its size as --budget, or write all to a file with -o."
+        yield "To see a long rule, give its size as --budget, or write all to a file with -o."
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:

@@ -51,7 +51,12 @@ def sketch(model: Model) -> TreeSketch:
     tree, phraser = ensemble.trees[0], Phraser(model.theory.one_hot)
     winners = ensemble.vote.winners(np.array(ensemble.vote.base) + tree.scores)
     features = {feature.name: feature for feature in ensemble.features}
-    tests = [phraser.formula(_shortened(letter, features)) for letter in ensemble.letters]
+    # `x > 3` with its branches swapped is a shorter way to say `x <= 3 or x is missing`.
+    flipped = [letter.missing and letter.is_threshold for letter in ensemble.letters]
+    tests = [
+        phraser.formula(_shortened(letter.negated() if flip else letter, features))
+        for letter, flip in zip(ensemble.letters, flipped, strict=True)
+    ]
     nodes = []
     for index, letter in enumerate(tree.letter):
         samples = round(float(tree.samples[index]))
@@ -59,7 +64,8 @@ def sketch(model: Model) -> TreeSketch:
             label = int(winners[index])
             nodes.append(Node(value_text(ensemble.classes[label]), samples, label=label))
         else:
-            nodes.append(Node(tests[letter], samples, (int(tree.yes[index]), int(tree.no[index]))))
+            children = (int(tree.yes[index]), int(tree.no[index]))
+            nodes.append(Node(tests[letter], samples, children[:: -1 if flipped[letter] else 1]))
     return TreeSketch(tuple(nodes))
 
 
