@@ -9,6 +9,7 @@ from pysat.formula import CNF
 from pysat.solvers import Glucose4
 
 from extract_rules.export.dimacs import class_dimacs
+from extract_rules.inputs.importers.votes import ProbabilityVote
 from extract_rules.inputs.rule_file import literal_from_json
 from extract_rules.logic.literals import Literal
 from extract_rules.logic.table import holds
@@ -104,6 +105,16 @@ def test_near_ties_go_as_the_models_own_arithmetic_has_them(constants, last, vot
     assert (seeker.solve([], clock) is not None) == (winner == 1)
     assert world.ask(1, weak="right")[0].status == ("optimal" if winner else "none")
     assert world.ask(0, weak="right")[0].size == winner
+
+
+def test_a_class_that_trails_but_ties_in_probability_is_found():
+    trees = [np.array([0.0, 2**-40])]
+    vote = ProbabilityVote((0.0, 0.0), precision="float32")
+    world, clock = world_of(ensemble_of([Feature("x")], [], trees, vote), [[0]]), Clock(600)
+    assert vote.winners(np.array(trees)).tolist() == [0]
+    assert arenas(world.setting, 0, 0, clock).wide.seeker(True).solve([], clock) is not None
+    (rule,) = world.ask(0, weak="right")
+    assert (rule.status, rule.size) == ("optimal", 0)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -77,8 +77,7 @@ def test_a_shortest_rule_that_covers_next_to_nothing_warns_and_offers_a_longer_o
     rows = [(9, 0, 0)] * 2 + [(0, b, c) for b, c in product((0, 1), repeat=2)] * 200
     frame = pd.DataFrame(rows, columns=list("abc"))
     labels = ((frame.a > 0) | (frame.b + frame.c == 2)).astype(int)
-    weights = np.where(frame.a > 0, 1, 1.0)
-    tree = DecisionTreeClassifier(random_state=0).fit(frame, labels, weights)
+    tree = DecisionTreeClassifier(random_state=0).fit(frame, labels)
     forest = asking(tree, theory=["a > 4.5 -> b <= 0.5"])
     (rule,) = forest.ask(1, weak="right")
     assert rule.size == 1 and rule.support < 0.03
@@ -88,7 +87,7 @@ def test_a_shortest_rule_that_covers_next_to_nothing_warns_and_offers_a_longer_o
 
 def test_a_tree_over_too_many_cells_to_list_gets_its_smallest_strong_rule():
     frame, labels = random_rows(0, rows=300, features=12, levels=None, noise=0.4)
-    tree = DecisionTreeClassifier(max_leaf_nodes=22, random_state=0).fit(frame, labels)
+    tree = DecisionTreeClassifier(max_leaf_nodes=28, random_state=0).fit(frame, labels)
     world = asking(tree)
     assert answer.arenas(world.setting, 1, 0, None).wide.space.listed(strong.MOST_LISTED) is None
     (rule,) = world.ask(1)
@@ -97,7 +96,7 @@ def test_a_tree_over_too_many_cells_to_list_gets_its_smallest_strong_rule():
     assert (holds(rule.formula, read_table(fresh)) == (tree.predict(fresh) == 1)).all()
 
 
-def test_a_strong_rule_out_of_reach_is_unknown_with_advice(diagonal):
+def test_a_strong_rule_out_of_reach_is_unknown_with_advice():
     frame, labels = random_rows(0, rows=200, features=8, levels=None)
     forest = RandomForestClassifier(25, random_state=0).fit(frame, labels)
     (rule,) = asking(forest).ask(1, CountingClock(3000))
@@ -122,7 +121,7 @@ def test_a_row_outside_the_space_is_refused(diagonal):
     rows = frame.head(3).copy()
     rows.loc[0] = np.nan, 3.0
     label = forest.predict(rows)[0]
-    with pytest.raises(InputError, match="row 0 is outside the input space.*--allow-missing"):
+    with pytest.raises(InputError, match=r"row 0 is outside the input space.*--allow-missing"):
         asking(forest, rows).ask(label, weak="right", row=0)
     (rule,) = asking(forest, rows, allow_missing=True).ask(label, weak="right", row=0)
     assert holds(rule.formula, read_table(rows))[0]

@@ -7,7 +7,7 @@ meet every cell, and a set of them is an integer's bits.
 import heapq
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
-from itertools import combinations, count, product
+from itertools import combinations, product
 from operator import and_
 
 import numpy as np
@@ -85,11 +85,9 @@ class World:
         """The fewest literals for each non-empty set of inputs that a term can pick out."""
         singles = {self.where(literal) for literal in self.literals}
         lengths, fresh = {self.everything: 0}, {self.everything}
-        for length in count(1):
-            fresh = {a & b for a in fresh for b in singles} - {0, *lengths}
-            if not fresh:
-                return lengths
-            lengths |= dict.fromkeys(fresh, length)
+        while fresh := {a & b for a in fresh for b in singles} - {0, *lengths}:
+            lengths |= dict.fromkeys(fresh, max(lengths.values()) + 1)
+        return lengths
 
     def shortest_term(self, target, through=-1):
         fitting = (n for term, n in self.terms.items() if not term & ~target and term & through)

@@ -17,6 +17,8 @@ from rule_solvers.forest import PackedForest
 _MOST_DIGITS = 30
 _SPARE_DIGITS = 3
 """Left unused, so that dividing two different totals cannot make them equal."""
+_BLUR = 2e-6
+"""A vote that compares probabilities may take two margins this close for a tie."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,10 @@ def contest(forest: PackedForest, vote: Vote, winner: int, loser: int) -> Contes
     # Multiples of the unit add up without error, so their ties are decided exactly. Any other
     # leaf gets the benefit of all the error that two totals can gather.
     inexact = is_leaf & ((ahead * unit != scores[:, 0]) | (behind * unit != scores[:, 1]))
-    slack = math.ceil(2 * (len(roots) + 2) * float(precision.eps) * largest / unit) + 1
+    error = 2 * (len(roots) + 2) * float(precision.eps) * largest
+    if type(vote) is not Vote:
+        inexact, error = is_leaf, error + _BLUR * vote.divisor
+    slack = math.ceil(error / unit) + 1
     needed = 0 if (winner < loser) == (vote.ties == "first") else 1
     if np.logical_and.reduceat(inexact | ~is_leaf, roots).any():
         needed -= slack

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -26,6 +26,8 @@ from rule_solvers.problem import Box
 
 Points: TypeAlias = NDArray[np.int32]
 Region: TypeAlias = NDArray[np.bool_]
+
+_REMEMBERED_LITERALS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,7 @@ class Space:
         self.grid = Grid(ensemble.features, [*ensemble.letters, *tests])
         self.axes = self.grid.axes
         self.starts = np.cumsum([0, *(axis.missing_cell + 1 for axis in self.axes)])
-        self._passing: dict[Literal, NDArray[np.bool_]] = {}
+        self.passing = lru_cache(_REMEMBERED_LITERALS)(partial(_passing, self.grid))
         self.everywhere: Region = np.concatenate([self._possible(axis) for axis in self.axes])
         self.constraints: list[Formula] = []
         """The statements that tie several axes together."""
@@ -87,11 +89,6 @@ class Space:
 
     def axes_of(self, formula: Formula) -> set[int]:
         return {self.grid.position[literal.feature] for literal in formulas.literals(formula)}
-
-    def passing(self, literal: Literal) -> NDArray[np.bool_]:
-        if literal not in self._passing:
-            self._passing[literal] = self.grid.axis(literal).passing(literal)
-        return self._passing[literal]
 
     def truth(self, formula: Formula, points: Points) -> NDArray[np.bool_]:
         """Whether the formula holds at each point."""
@@ -248,6 +245,10 @@ class Space:
         axes = np.array([self.grid.position[name] for name in columns])
         cells = np.array([self.axes[axis].cells(np.array([0.0, 1.0])) for axis in axes])
         return Group(axes, cells[:, 0], cells[:, 1], exhaustive)
+
+
+def _passing(grid: Grid, literal: Literal) -> NDArray[np.bool_]:
+    return grid.axis(literal).passing(literal)
 
 
 def _conjuncts(formula: Formula) -> list[Formula]:

@@ -39,8 +39,7 @@ class InputCnf:
         """A literal that is true exactly where the formula is."""
         if formula not in self._defined:
             if isinstance(formula, Literal):
-                axis = self.space.grid.position[formula.feature]
-                defined = self.among(axis, self.space.axes[axis].passing(formula))
+                defined = self._literal(formula)
                 self._defined[formula.negated()] = -defined
             else:
                 join = self.cnf.all_of if isinstance(formula, And) else self.cnf.any_of
@@ -80,6 +79,18 @@ class InputCnf:
         found = [cells[place] for cells, place in zip(self.cells, places, strict=True)]
         return np.array(found, dtype=np.int32)
 
+    def _literal(self, literal: Literal) -> int:
+        index = self.space.grid.position[literal.feature]
+        axis = self.space.axes[index]
+        if not literal.is_threshold or axis.categories is not None:
+            return self.among(index, axis.passing(literal))
+        if literal.op == ">":
+            return -self.formula(literal.negated())
+        # An axis can have many thousand thresholds, so they are looked up, not tried on each cell.
+        last = axis.last_cell_below(literal.threshold)
+        below = self.up_to[index][np.searchsorted(self.cells[index], last, side="right")]
+        return self.cnf.any_of([below, self.missing(index)]) if literal.missing else below
+
     def _order(self, count: int) -> list[int]:
         """Item i says that the cell is among the first i."""
         up_to = [FALSE, *(self.cnf.new() for _ in range(count - 1)), TRUE]
@@ -88,7 +99,8 @@ class InputCnf:
         return up_to
 
     def missing(self, axis: int) -> int:
-        return self.cell(axis, self.space.axes[axis].missing_cell)
+        is_possible = self.space.axes[axis].missing_cell in self.cells[axis][-1:]
+        return -self.up_to[axis][-2] if is_possible else FALSE
 
     def _at_most_one(self, members: list[int], exactly: bool) -> None:
         seen = FALSE

@@ -34,11 +34,11 @@ class Proposer:
         self.implied: list[list[int]] = []
         """For each direction and level: the term's bound there is at least that tight."""
         for index, levels in enumerate(space.levels):
-            check_time(clock)
             self.implied.append([sat.new() for _ in range(levels)])
             for tighter, looser in pairwise(self.implied[-1]):
                 sat.add([-tighter, looser])
             for level, implied in enumerate(self.implied[-1]):
+                check_time(clock)
                 sat.add([-implied, inputs.bound((index, level))])
         self.used = [levels[-1] for levels in self.implied]
         self._within: dict[int, int] = {}

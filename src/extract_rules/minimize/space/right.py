@@ -43,7 +43,11 @@ def right_on_space(arenas: Arenas, question: Question, clock: Clock) -> list[Fin
         alternatives = tuple(_alternative(search, box) for box in longer)
         findings[0] = replace(findings[0], alternatives=alternatives)
     elif len(findings) < count:
-        why = "there is no other" if search.shortest.exhausted else "no other was found"
+        why = (
+            "there is no other"
+            if search.shortest.exhausted and arenas.exact
+            else "no other was found"
+        )
         note = f"Only {len(findings)} of the {count} rules asked for: {why}."
         findings[-1] = replace(findings[-1], notes=(*findings[-1].notes, note))
     return findings

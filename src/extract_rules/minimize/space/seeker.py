@@ -39,6 +39,7 @@ class Seeker:
         self._remembered = np.empty((0, len(self.space.axes)), dtype=np.int32)
         self._encoded: tuple[InputSolver, VoteCnf] | None = None
         self._misses = 0
+        self.is_too_large = len(side.forest.nodes) > _MOST_NODES
 
     @property
     def effort(self) -> int:
@@ -160,8 +161,12 @@ class Seeker:
 
     def _encoding(self, clock: Clock) -> tuple[InputSolver, VoteCnf]:
         if self._encoded is None:
-            if len(self.side.forest.nodes) > _MOST_NODES:
+            if self.is_too_large:
                 raise TooLargeError
-            solver = InputSolver(self.space)
-            self._encoded = solver, VoteCnf(self.side, solver.inputs, clock)
+            try:
+                solver = InputSolver(self.space)
+                self._encoded = solver, VoteCnf(self.side, solver.inputs, clock)
+            except TooLargeError:
+                self.is_too_large = True
+                raise
         return self._encoded

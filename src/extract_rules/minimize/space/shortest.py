@@ -83,12 +83,15 @@ class ShortestTerm:
 
     def prove(self, clock: Clock, up_to: int | None = None) -> None:
         """Raise the bound until it meets the best term's length, or passes `up_to`."""
+        longest = len(self.space.directions)
         while not self.exhausted and (self.best is None or self.bound < len(self.best)):
             if up_to is not None and self.bound > up_to:
                 return
             box = self.proposer(clock).propose(self.bound, clock)
             if box is None:
                 self.bound += 1
+                if self.best is None and self.proposer(clock).propose(longest, clock) is None:
+                    self.bound = longest + 1
             elif (point := self.unwanted.in_box(box, clock)) is None:
                 self.best = box
             else:

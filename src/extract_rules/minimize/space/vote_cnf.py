@@ -15,6 +15,7 @@ from extract_rules.minimize.space.sides import Side
 from extract_rules.trees.ensemble import LEAF, Tree
 from rule_solvers.clauses import check_time
 from rule_solvers.clock import Clock
+from rule_solvers.problem import Bound
 from rule_solvers.sums import Ladder, at_most, at_most_in_binary
 
 _RUNGS = 24
@@ -34,11 +35,11 @@ class VoteCnf:
         for letter in side.space.ensemble.letters:
             check_time(clock)
             self.letters.append(inputs.formula(letter))
-        self._chained = {
-            inputs.formula(literal): (index, level)
-            for index, direction in enumerate(side.space.directions)
-            for level, literal in enumerate(direction.literals)
-        }
+        self._chained: dict[int, Bound] = {}
+        for index, direction in enumerate(side.space.directions):
+            for level, literal in enumerate(direction.literals):
+                check_time(clock)
+                self._chained[inputs.formula(literal)] = index, level
         self._coarse: list[tuple[int, list[Ladder], int]] = []
         won = [self._add_contest(match, clock) for match in side.contests]
         self.cnf.add([self.cnf.all_of(won) if side.inside else self.cnf.any_of(won)])

@@ -177,7 +177,7 @@ class WidestTerm:
         axes = [space.directions[direction].axis for direction in moving]
         region = space.region(box)
         donors = seeker.sampler.draw(region, _VARIANTS, 0.1)
-        donors = np.where(np.isin(np.arange(len(point)), axes), donors, point)
+        donors = np.where(np.isin(space.blocks, space.blocks[axes]), donors, point)
         variants = seeker.mix(point[None].repeat(_VARIANTS, 0), donors, 1.5 / max(len(moving), 1))
         variants = variants[space.contains(region, variants)]
         found = np.concatenate([point[None], variants[seeker.side.holds(variants)]])
