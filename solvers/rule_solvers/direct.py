@@ -2,7 +2,7 @@
 
 It shares nothing with the column-generation engine, so each can check the other. There are as many
 slots as a cheaper cover could need. Wanted rows that no box can hold together are tied to slots of
-their own, which breaks most of the symmetry, and other rows are encoded once a model gets them wrong.
+their own, which breaks most of the symmetry. Other rows are encoded once a model gets them wrong.
 """
 
 from __future__ import annotations
@@ -80,7 +80,7 @@ def whole_encoding(problem: BoxProblem, clock: Clock, *, count_terms: bool = Fal
 
 
 class SlotEncoding:
-    """Variable `shuts_out(slot, direction, level)`: the slot's bound is at that level or tighter."""
+    """`shuts_out(slot, direction, level)` holds if the slot's bound is that level or tighter."""
 
     def __init__(
         self, problem: BoxProblem, slots: int, anchors: list[int], count_terms: bool, clock: Clock

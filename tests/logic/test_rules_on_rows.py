@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import extract_rules as er
+from extract_rules.api.verification import verify
 from extract_rules.inputs.theory import read_theory
 from extract_rules.logic.table import holds
 from extract_rules.trees.predictor import Predictor
@@ -28,7 +29,7 @@ def case(seed, **sizes):
 
     def ask(**options):
         (rule,) = er.extract(sample.model, sample.rows, label=label, vote=vote, **options)
-        assert rule.formula is None or er.verify(sample.model, rule, sample.rows)
+        assert rule.formula is None or verify(sample.model, rule, sample.rows)
         return rule
 
     return sample, brute, ask

@@ -195,9 +195,9 @@ def _tidy_terms(literals, masks, everywhere, start=()):
 
 
 def _combinations(masks, operator, start):
-    lengths, newest = {start: 0}, {start}
-    for length in itertools.count(1):
-        newest = {operator(old, mask) for old in newest for mask in masks} - lengths.keys()
-        if not newest:
-            return lengths
+    lengths, newest, length = {}, {start}, 0
+    while newest:
         lengths |= dict.fromkeys(newest, length)
+        newest = {operator(old, mask) for old in newest for mask in masks} - lengths.keys()
+        length += 1
+    return lengths

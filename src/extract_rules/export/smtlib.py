@@ -145,7 +145,7 @@ def _vote(ensemble: Ensemble, label: int) -> Iterator[str]:
         base = rational_text(ensemble.vote.base[index])
         yield f"(define-fun total_{index} () Real (+ {base}\n  " + "\n  ".join(parts) + "))"
         if not is_exact:
-            yield "; The same in the model's own floating-point arithmetic, which settles near ties."
+            yield "; The same in the model's floating-point arithmetic, which settles near ties."
             yield _rounded_total(ensemble, index)
     contests = []
     for rival in (index for index in classes if index != label):
@@ -164,7 +164,8 @@ def _rounded_total(ensemble: Ensemble, index: int) -> str:
     vote, bits = ensemble.vote, _FLOAT_BITS[ensemble.vote.precision]
 
     def number(value: float) -> str:
-        return f"((_ to_fp {bits}) RNE {rational_text(value)})"
+        pattern = np.array(value, np.dtype(vote.precision).newbyteorder(">")).tobytes().hex()
+        return f"((_ to_fp {bits}) #x{pattern})"
 
     parts = "".join(
         f"\n  {_branching(tree, tree.scores[:, index].tolist(), number)})"

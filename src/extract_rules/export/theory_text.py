@@ -1,4 +1,4 @@
-"""Formulas in the theory syntax, with every digit and every name in quotes: they read back exactly."""
+"""Formulas in the theory syntax, with all their digits and quoted names: they read back exactly."""
 
 import math
 

@@ -62,7 +62,8 @@ def _refutation(check: Check, example: Counterexample) -> Iterator[str]:
         f"and {judge} gives {value_text(example.predicted)}:"
     )
     for name, value in example.values.items():
-        yield f"    {value_text(name)} {'is missing' if value is None else '= ' + value_text(value)}"
+        state = "is missing" if value is None else f"= {value_text(value)}"
+        yield f"    {value_text(name)} {state}"
 
 
 def _as_rule(check: Check) -> Rule:

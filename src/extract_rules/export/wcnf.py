@@ -25,10 +25,10 @@ def class_wcnf(setting: Setting, label: int, count_terms: bool, clock: Clock) ->
         ) from None
     cnf, hard = encoding.cnf, len(encoding.costly) + 1
     lines = [
-        f"c The smallest DNF that holds on just the rows of class {value_text(ensemble.classes[label])}.",
+        f"c The smallest DNF for the rows of class {value_text(ensemble.classes[label])}.",
         f"c The cost is its number of {'terms' if count_terms else 'literals'}.",
         "c A used term is the conjunction of the literals whose variables are true. Where several",
-        "c bound one feature from the same side, the first listed implies the rest and counts alone.",
+        "c bound a feature from the same side, the first listed implies the rest and counts alone.",
         *_table(problem, encoding),
         f"p wcnf {cnf.top} {len(cnf.clauses) + len(encoding.costly)} {hard}",
         *(f"1 {-literal} 0" for literal in encoding.costly),

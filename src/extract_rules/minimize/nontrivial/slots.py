@@ -1,8 +1,8 @@
 """The largest non-trivial cover with a few terms, by MaxSAT over a slot for each term.
 
 Each condition that says "some input exists" gets an unknown input as its witness. The theory is
-learnt as it is needed: literals that it does not allow together are barred from every term and every
-witness. The inputs of the class are likewise added only when a proposal leaves them out.
+learnt as it is needed: literals that it does not allow together are barred from every term and
+every witness. The inputs of the class are likewise added only when a proposal leaves them out.
 """
 
 from __future__ import annotations

@@ -43,7 +43,7 @@ class Vocabulary:
             self.letters += chain
         falling = [range(-chain[-1], -chain[0] + 1) for chain in self.rising]
         self.directions = [*self.rising, *falling]
-        self.literal = {n: letter for n, letter in enumerate(self.letters, start=1)}
+        self.literal = dict(enumerate(self.letters, start=1))
         self.literal |= {-n: letter.negated() for n, letter in enumerate(self.letters, start=1)}
         self.number = {literal: n for n, literal in self.literal.items()}
         self.direction = {n: direction for direction in self.directions for n in direction}
