@@ -36,11 +36,11 @@ STEPS = (
     ),
     (
         "The best rule of 5 literals, tested on penguins that the forest has not seen.",
-        "forest.pkl --data rows.csv --class male --budget 5 --holdout new.csv",
+        "forest.pkl --data rows.csv --class male --budget 5 --holdout new.csv --time-limit 3",
     ),
     (
         "A page to share: what each further literal buys.",
-        "forest.pkl --data rows.csv --class male --frontier --budget 10 -o report.html",
+        "forest.pkl --data rows.csv --class male --frontier --time-limit 3 -o report.html",
     ),
 )
 

@@ -47,7 +47,9 @@ def test_the_examples_of_a_page(page):
 
 @pytest.mark.usefixtures("in_demo_folder")
 def test_the_commands_of_the_demo():
-    commands = "".join(f"$ extract-rules {arguments}\n" for _, arguments in demo.STEPS)
+    commands = "".join(
+        f"$ extract-rules {arguments} --time-limit 2\n" for _, arguments in demo.STEPS
+    )
     assert run_page(f"```console\n{commands}```\n", "demo") == 1
     assert "<svg" in Path("report.html").read_text(encoding="utf-8")
 

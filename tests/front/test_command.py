@@ -65,6 +65,18 @@ def test_dummies_read_as_categories_and_are_hinted_at_without_rows(command):
         assert command(f"forest.pkl --class high --weak right --one-hot {spec}").stderr == ""
 
 
+def test_a_row_is_explained_for_its_own_class(command, staff):
+    forest, rows = staff
+    result = command(f"{ON_ROWS} --weak right --row 7 --format json")
+    (rule,) = rules_of(result)
+    assert (result.exit_code, rule["class"]) == (0, forest.predict(rows)[7])
+    assert "covers row 7" in rule["notes"][0]
+
+
+def test_a_rule_found_for_a_target_names_it(command):
+    assert "at least 80% of the rows" in command(f"{ON_ROWS} --min-fidelity 0.8").stdout
+
+
 def test_exit_1_is_a_proof_that_no_rule_exists(command):
     result = command(f"{ON_ROWS} --max-size 2 --format json")
     assert result.exit_code == 1

@@ -47,7 +47,7 @@ def browser():
 
 @pytest.mark.parametrize("width", [1200, 375])
 def test_the_page_shows_the_rule_the_plot_and_the_tree(browser, odd_tree, tmp_path, width):
-    rules = frontier(*odd_tree, label=CLASS, budget=3, holdout=odd_tree[1] + 0.25)
+    rules = frontier(*odd_tree, label=CLASS, budget=2, holdout=odd_tree[1] + 0.25)
     save(rules, tmp_path / "page.html")
     page = browser.new_page(viewport={"width": width, "height": 800})
     complaints, requests = [], []

@@ -49,7 +49,7 @@ def apply_rules(
     >>> rows = [[1], [2], [3], [4]]
     >>> tree = DecisionTreeClassifier().fit(rows, ["low", "low", "high", "high"])
     >>> apply_rules(extract(tree, rows), [[0], [9]])["terms"].tolist()
-    [('low: x0 <= 2.5',), ('high: x0 > 2.5',)]
+    [('low: x0 <= 2',), ('high: x0 > 2',)]
     """
     import pandas as pd
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -36,8 +36,7 @@ def run(
     check_time_limit(seconds)
     check_jobs(n_jobs)
     setting = prepare(model, data, **only(options, ReadingOptions.__annotations__))
-    classes = setting.ensemble.classes
-    labels = range(len(classes)) if label is None else [find_label(classes, label)]
+    labels = _labels(setting, question, label)
     if options.get("one_hot") is None and question.scope == "space":
         _hint_at_dummies(setting)
     plan = plan_certification(
@@ -47,10 +46,22 @@ def run(
         plan.setting, plan.question, labels, seconds=seconds, n_jobs=n_jobs, progress=progress
     )
     found = [[_with_target(rule, question) for rule in of_class] for of_class in found]
-    rules = as_rule_set(plain.RuleSet(tuple(plan.finish(found)), classes), setting.model)
+    rules = as_rule_set(
+        plain.RuleSet(tuple(plan.finish(found)), setting.ensemble.classes), setting.model
+    )
     if interrupted:
         raise Interrupted(rules)
     return rules
+
+
+def _labels(setting: Setting, question: Question, label: object) -> Sequence[int]:
+    classes = setting.ensemble.classes
+    if label is not None:
+        return [find_label(classes, label)]
+    if question.row is not None and question.row < len(setting.predicted):
+        # No other class can have a rule that covers the row.
+        return [int(setting.predicted[question.row])]
+    return range(len(classes))
 
 
 def _with_target(rule: plain.Rule, question: Question) -> plain.Rule:

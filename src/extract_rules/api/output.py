@@ -33,7 +33,7 @@ def render(result: Rule | RuleSet | Model, format: Format = "text") -> str:
     >>> rows = [[1], [2], [3], [4]]
     >>> tree = DecisionTreeClassifier().fit(rows, ["low", "low", "high", "high"])
     >>> print(render(strong_rule(tree, rows, label="high"), "sql"), end="")
-    WHERE "x0" > 2.5
+    WHERE "x0" > 2
     """
     if isinstance(result, Model):
         return _render_tree(result, format)

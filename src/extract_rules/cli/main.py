@@ -18,7 +18,7 @@ from typing import Any, NoReturn
 
 import click
 
-from extract_rules.cli.messages import ExitCode, tell
+from extract_rules.cli.messages import ExitCode, abandon_standard_output, tell
 from extract_rules.errors import ExtractRulesWarning, InputError, SelfCheckError
 
 SUBCOMMANDS = ("apply", "verify", "formula", "surrogate", "probe", "sample-size")
@@ -61,8 +61,7 @@ def run(arguments: Sequence[str]) -> int:
         tell("Interrupted.")
         return ExitCode.INTERRUPTED
     except BrokenPipeError:
-        # The reader has what it wanted, as `head` does. Python must not complain at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon_standard_output()
         return ExitCode.RULE
     except Exception as error:
         _report_fault(error)

@@ -1,6 +1,7 @@
 """What the command says beside its results: exit codes, and lines on standard error."""
 
 import enum
+import os
 import sys
 
 from extract_rules.export.names import printable
@@ -21,3 +22,8 @@ def tell(message: str) -> None:
     """Print one line on standard error, over any progress line, with control characters defused."""
     sys.stderr.write(f"{ERASE_LINE if sys.stderr.isatty() else ''}{printable(message)}\n")
     sys.stderr.flush()
+
+
+def abandon_standard_output() -> None:
+    """After a failed write, keep Python from trying again at exit and printing a traceback."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 import click
 
-from extract_rules.cli.messages import tell
+from extract_rules.cli.messages import abandon_standard_output, tell
+from extract_rules.errors import InputError
 from extract_rules.export.names import printable
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -78,17 +79,27 @@ def check_output(path: str | None, inputs: Iterable[str | None] = ()) -> None:
 def write_output(text: str, path: str | None, inputs: Iterable[str | None] = ()) -> None:
     """Print the text, or write it to `path`: atomically, and never over one of `inputs`."""
     if path is None or path == "-":
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # A pipe gets UTF-8 whatever the locale; a terminal gets escapes for what it lacks.
-            encoding = None if sys.stdout.isatty() else "utf-8"
-            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-        sys.stdout.write(_defused(text) if sys.stdout.isatty() else text)
-        sys.stdout.flush()
+        _print(text)
         return
     from extract_rules.inputs.files import write_atomically
 
     write_atomically(path, text, inputs=_files(inputs))
     tell(f"Wrote {path}.")
+
+
+def _print(text: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe gets UTF-8 whatever the locale; a terminal gets escapes for what it lacks.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    try:
+        sys.stdout.write(_defused(text) if sys.stdout.isatty() else text)
+        sys.stdout.flush()
+    except OSError as error:
+        abandon_standard_output()
+        # A reader such as `head` may leave early. The exit code still tells the outcome.
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"cannot print the output ({error.strerror}): use -o FILE") from None
 
 
 def _defused(text: str) -> str:

@@ -12,6 +12,8 @@ import numpy as np
 from extract_rules.export.code import Language
 from extract_rules.export.decision import decision_list, single_condition
 from extract_rules.export.names import number_text
+from extract_rules.export.phrases import unwrapped
+from extract_rules.logic.formulas import And, Formula, size
 from extract_rules.logic.literals import Function, Linear, Literal, Subject, Value
 from extract_rules.logic.rules import RuleSet
 
@@ -25,8 +27,7 @@ def render(rules: RuleSet) -> str:
     language = Language(partial(_literal, dummies=dummies), "AND", "OR", _TRUE, _FALSE, "--")
     condition = single_condition(rules)
     if condition is not None:
-        # In brackets, so that an AND added after it applies to every term.
-        return "WHERE " + language.expression(condition, gap="\n    ", nested=True) + "\n"
+        return f"WHERE {_condition(condition, language)}\n"
     if all(rule.formula is None for rule in rules):
         return language.remarks(rules)
     decision = decision_list(rules)
@@ -36,6 +37,16 @@ def render(rules: RuleSet) -> str:
     ] or [f"    WHEN {_FALSE} THEN NULL"]
     otherwise = "NULL" if decision.otherwise is None else _value(decision.otherwise)
     return "\n".join(["CASE", *lines, f"    ELSE {otherwise}", "END", language.remarks(rules)])
+
+
+def _condition(formula: Formula, language: Language) -> str:
+    formula = unwrapped(formula)
+    if isinstance(formula, Literal) or (
+        isinstance(formula, And) and size(formula) == len(formula.parts)
+    ):
+        return language.expression(formula)
+    # In brackets, so that an AND added after it applies to every term.
+    return "(\n    " + language.expression(formula, gap="\n    ") + "\n)"
 
 
 def _literal(literal: Literal, dummies: Collection[str]) -> str:
