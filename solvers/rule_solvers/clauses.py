@@ -83,10 +83,13 @@ class Assignment:
 
 
 class FollowingSolver:
-    """Glucose, given whatever was added to a `Cnf` since the last call. A context manager."""
+    """Glucose, given whatever was added to a `Cnf` since the last call. A context manager.
 
-    def __init__(self, cnf: Cnf, clock: Clock) -> None:
-        self._cnf, self._clock = cnf, clock
+    `conflicts` limits all of its calls together.
+    """
+
+    def __init__(self, cnf: Cnf, clock: Clock, conflicts: int | None = None) -> None:
+        self._cnf, self._clock, self._conflicts = cnf, clock, conflicts
         self._given = 0
         self.glucose = Solver(name="glucose4")
 
@@ -96,13 +99,15 @@ class FollowingSolver:
     def __exit__(self, *_: object) -> None:
         self.glucose.delete()
 
-    def solve(self, assumed: Sequence[int] = (), conflicts: int = -1) -> Assignment | None:
+    def solve(self, assumed: Sequence[int] = ()) -> Assignment | None:
         """A model, or None if there is none. Raises TimeoutError when time or conflicts run out."""
         check_time(self._clock)
         for clause in self._cnf.since(self._given, self._clock):
             self.glucose.add_clause(clause)
         self._given = len(self._cnf.clauses)
-        self.glucose.conf_budget(conflicts)
+        if self._conflicts is not None:
+            left = self._conflicts - self.glucose.accum_stats()["conflicts"]
+            self.glucose.conf_budget(max(left, 1))
         with self._clock.interrupting(self.glucose.interrupt):
             satisfiable = self.glucose.solve_limited(list(assumed), expect_interrupt=True)
         if satisfiable is None:

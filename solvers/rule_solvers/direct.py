@@ -8,6 +8,7 @@ their own, which breaks most of the symmetry. Other rows are encoded once a mode
 from __future__ import annotations
 
 from contextlib import suppress
+from itertools import takewhile
 
 import numpy as np
 
@@ -32,35 +33,66 @@ def direct_cover(
         return Cover((), 0, 0)
     if problem.wanted.all():
         return Cover(((),), int(count_terms), int(count_terms))
-    boxes = greedy_boxes(problem, clock.share(0.5))
-    anchors = _anchors(problem, clock.share(0.1))
-    cover = Cover(boxes, _cost(boxes, count_terms), len(anchors))
-    costs = _TermCosts(problem, count_terms)
-    # Few slots find a good cover sooner, and a good cover cuts the slots that the proof needs.
-    for most_slots in (len(boxes), len(problem.wanted)):
-        clock.report(cover.cost, cover.bound)
-        below = cover.cost if max_cost is None else min(cover.cost, max_cost + 1)
-        if cover.bound >= below or (max_cost is not None and cover.cost <= max_cost):
-            break
-        slots = min(most_slots, costs.most_terms(below - 1))
-        part = clock.share(1.0 if slots == costs.most_terms(below - 1) else 0.6, quiet=True)
-        with suppress(TimeoutError, TooLargeError):
-            encoding = SlotEncoding(problem, slots, anchors, count_terms, part)
-            found = minimise(
-                encoding.cnf,
-                encoding.costly,
-                part,
-                below=below,
-                enough=max_cost or 0,
-                accept=encoding.accept,
-            )
-            boxes = encoding.boxes(found.assignment) if found.assignment else cover.boxes
-            # A cover either fits the slots, or has more terms than there are slots.
-            proved = below if found.finished and found.assignment is None else found.bound
-            bound = max(cover.bound, min(proved, costs.least_cost(slots + 1)))
-            cover = Cover(boxes, _cost(boxes, count_terms), bound)
-    clock.report(cover.cost, cover.bound)
-    return cover
+    search = _Search(problem, count_terms, max_cost, clock)
+    # The greedy cover's few terms are the quickest place to look for a better one.
+    with suppress(TimeoutError, TooLargeError):
+        search.solve(len(search.cover.boxes), search.ceiling, clock.share(0.5))
+    # The bound then rises in steps, each with slots for all the terms of a cover that cheap.
+    with suppress(TimeoutError, TooLargeError):
+        while not search.is_settled:
+            check_time(clock)
+            target = min(search.ceiling, search.cover.bound * 3 // 2 + 1)
+            search.solve(search.costs.most_terms(target - 1), target, clock)
+    return search.cover
+
+
+class _Search:
+    def __init__(
+        self, problem: BoxProblem, count_terms: bool, max_cost: int | None, clock: Clock
+    ) -> None:
+        self._problem, self._count_terms, self._max_cost = problem, count_terms, max_cost
+        boxes = greedy_boxes(problem, clock.share(0.5))
+        self._anchors = _anchors(problem, boxes, clock.share(0.1))
+        self._rows: list[int] = []
+        self.costs = _TermCosts(problem, count_terms)
+        self.cover = Cover(boxes, _cost(boxes, count_terms), len(self._anchors))
+        clock.report(self.cover.cost, self.cover.bound)
+
+    @property
+    def ceiling(self) -> int:
+        """What a cover must cost less than, to be of interest."""
+        cost = self.cover.cost
+        return cost if self._max_cost is None else min(cost, self._max_cost + 1)
+
+    @property
+    def is_settled(self) -> bool:
+        return self.cover.bound >= self.ceiling or self.cover.cost <= (self._max_cost or 0)
+
+    def solve(self, slots: int, below: int, clock: Clock) -> None:
+        """Minimise among the covers that fit the slots and cost less than `below`."""
+        if self.is_settled:
+            return
+        slots = min(slots, self.costs.most_terms(below - 1))
+        encoding = SlotEncoding(self._problem, slots, self._anchors, self._count_terms, clock)
+        for row in self._rows:
+            encoding.add_row(row)
+        self._rows = encoding.rows
+        found = minimise(
+            encoding.cnf,
+            encoding.costly,
+            clock.share(quiet=True),
+            below=below,
+            enough=max(self.cover.bound, self._max_cost or 0),
+            accept=encoding.accept,
+        )
+        boxes = encoding.boxes(found.assignment) if found.assignment else self.cover.boxes
+        # A cover either fits the slots, or has more terms than there are slots.
+        fitting = below if found.finished and found.assignment is None else found.bound
+        bound = max(self.cover.bound, min(fitting, self.costs.least_cost(slots + 1)))
+        self.cover = Cover(boxes, _cost(boxes, self._count_terms), bound)
+        clock.report(self.cover.cost, bound)
+        if not found.finished and not self.is_settled:
+            raise TimeoutError
 
 
 def whole_encoding(problem: BoxProblem, clock: Clock, *, count_terms: bool = False) -> SlotEncoding:
@@ -72,7 +104,7 @@ def whole_encoding(problem: BoxProblem, clock: Clock, *, count_terms: bool = Fal
     slots = max(len(boxes), _TermCosts(problem, count_terms).most_terms(_cost(boxes, count_terms)))
     if slots * np.count_nonzero(problem.ranks) > MAX_LITERALS:
         raise TooLargeError
-    anchors = _anchors(problem, clock.share(0.1))
+    anchors = _anchors(problem, boxes, clock.share(0.1))
     encoding = SlotEncoding(problem, slots, anchors, count_terms, clock)
     for row in sorted(set(range(len(problem.wanted))) - set(anchors)):
         encoding.add_row(row)
@@ -91,6 +123,7 @@ class SlotEncoding:
         if 4 * slots * letters > MAX_LITERALS:
             raise TooLargeError
         self.cnf = Cnf()
+        self.rows: list[int] = []
         self.used = self.cnf.block(slots)
         self._firsts = [self.cnf.block(letters).start for _ in range(slots)]
         self._anchors = anchors[:slots]
@@ -106,6 +139,7 @@ class SlotEncoding:
 
     def add_row(self, row: int) -> None:
         check_time(self._clock)
+        self.rows.append(row)
         if not self._problem.wanted[row]:
             for slot, used in enumerate(self.used):
                 self.cnf.add(-used, *self._shutting_out(slot, row))
@@ -183,10 +217,15 @@ class _TermCosts:
         return max(terms, 2 * terms - self._cheap)
 
 
-def _anchors(problem: BoxProblem, clock: Clock) -> list[int]:
+def _anchors(problem: BoxProblem, boxes: tuple[Box, ...], clock: Clock) -> list[int]:
     """Wanted rows of which no two fit in a box without an unwanted row."""
+    # Rows that a cover holds only in narrow boxes are the likeliest to need boxes of their own.
+    width = np.zeros(len(problem.wanted), dtype=np.int64)
+    for box in takewhile(lambda _: not clock.expired, boxes):
+        inside = problem.inside(box)
+        width += inside * inside.sum()
     wanted = np.flatnonzero(problem.wanted)
-    candidates = wanted[:: 1 + len(wanted) // _MAX_ANCHOR_TRIES]
+    candidates = wanted[np.argsort(width[wanted], kind="stable")[:_MAX_ANCHOR_TRIES]]
     unwanted = np.flatnonzero(~problem.wanted)
     rivals = np.ascontiguousarray(problem.ranks[:, unwanted[:: 1 + len(unwanted) // 5_000]].T)
     anchors: list[int] = []

@@ -21,6 +21,7 @@ from rule_solvers.clock import Clock
 
 # Counting conflicts, not seconds, keeps the answer of a finished search the same from run to run.
 _FIRST_DESCENT_CONFLICTS = 3_000
+_FIRST_DESCENT_SHARE = 0.5
 _CORE_SHARE = 0.75
 _MAX_COUNTER_SIZE = 500_000
 _MAX_ADAPTED_LITERALS = 2_000
@@ -56,11 +57,11 @@ def minimise(
     search = _Search(cnf, costly, accept, ceiling, enough)
     with suppress(TooLargeError):
         with suppress(TimeoutError):
-            search.descend(clock, _FIRST_DESCENT_CONFLICTS)
+            search.descend(clock.share(_FIRST_DESCENT_SHARE), _FIRST_DESCENT_CONFLICTS)
         with suppress(TimeoutError):
             search.relax_cores(clock.share(_CORE_SHARE if search.can_count else 1.0))
         with suppress(TimeoutError):
-            search.descend(clock, -1)
+            search.descend(clock, None)
     cost = None if search.best is None else search.ceiling
     return Minimum(search.best, cost, search.bound, search.bound == search.ceiling)
 
@@ -103,10 +104,10 @@ class _Search:
     def can_count(self) -> bool:
         return len(self.costly) * self.ceiling <= _MAX_COUNTER_SIZE
 
-    def descend(self, clock: Clock, conflicts: int) -> None:
+    def descend(self, clock: Clock, conflicts: int | None) -> None:
         if self.done:
             return
-        with FollowingSolver(self.cnf, clock) as solver:
+        with FollowingSolver(self.cnf, clock, conflicts) as solver:
             solver.glucose.set_phases([-literal for literal in self.costly])
             more_than: list[int] = []
             while not self.done:
@@ -115,7 +116,7 @@ class _Search:
                     if not self.can_count:
                         return
                     more_than = self._count(solver)
-                model = solver.solve([-more_than[self.ceiling - 1]] if limited else [], conflicts)
+                model = solver.solve([-more_than[self.ceiling - 1]] if limited else [])
                 if model is None:
                     self.bound = self.ceiling
                 else:

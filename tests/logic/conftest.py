@@ -27,7 +27,7 @@ def files(tmp_path):
 
 @pytest.fixture
 def hand_written(tmp_path):
-    """Loads a tree file. A node is a class, or (test, yes, no); a feature has categories or None."""
+    """Loads a tree file. A node is a class or (test, yes, no). Features map to categories."""
 
     def node(tree):
         if isinstance(tree, str):

@@ -21,6 +21,7 @@ from rule_solvers.factoring import factored, leaves, truth
 from rule_solvers.formula_trees import smaller_formula
 from rule_solvers.greedy import greedy_boxes
 from rule_solvers.maxsat import minimise
+from rule_solvers.problem import BoxProblem
 from support.brute_force import BruteForce
 
 
@@ -103,25 +104,20 @@ def test_the_direct_cover_is_valid_and_its_bound_true_whenever_it_stops(seed, ob
 
 
 def test_the_best_cover_may_have_more_terms_than_the_first(monkeypatch):
-    """Three single literals beat two terms of two, which the search is made to start from."""
-    points = np.array([[1, 0, 0, 1, 1, 0, 0], [0, 1, 0, 1, 1, 0, 0], [0, 0, 1, 0, 0, 1, 1]])
-    others = np.array([[0, 0, 0, *rest] for rest in itertools.product([0, 1], repeat=4)])
-    others = others[(others[:, 3:5].sum(axis=1) < 2) & (others[:, 5:].sum(axis=1) < 2)]
-    others = np.vstack([others, [[0, 0, 0, 1, 0, 1, 0]]])
-    ones = np.vstack([points, others]).T.astype(np.int32)
-    wanted = np.arange(ones.shape[1]) < 3
-    problem = direct.BoxProblem(
-        np.vstack([1 - ones, ones]), np.ones(14, np.int32), wanted, wanted * 1
+    """Two single literals beat one term of three, which the search is made to start from."""
+    rows = [[1, 0, 1, 1, 1], [0, 1, 1, 1, 1], [0, 0, 0, 1, 1], [0, 0, 1, 0, 1], [0, 0, 1, 1, 0]]
+    ones, wanted = np.array(rows, dtype=np.int32).T, np.arange(5) < 2
+    problem = BoxProblem(
+        np.vstack([1 - ones, ones]), np.ones(10, np.int32), wanted, np.ones(5, int)
     )
-    start = (((3, 0), (4, 0)), ((5, 0), (6, 0)))
-    monkeypatch.setattr(direct, "greedy_boxes", lambda *_: start)
+    monkeypatch.setattr(direct, "greedy_boxes", lambda *_: (((2, 0), (3, 0), (4, 0)),))
     cover = direct_cover(problem, clock())
-    assert (len(cover.boxes), cover.cost, cover.bound) == (3, 3, 3)
+    assert (len(cover.boxes), cover.cost, cover.bound) == (2, 2, 2)
 
 
 def test_an_encoding_too_large_for_memory_leaves_a_valid_cover(monkeypatch):
     problem, brute = random_labelling(0, rows=24)
-    monkeypatch.setattr(clauses, "MAX_LITERALS", 700)
+    monkeypatch.setattr(clauses, "MAX_LITERALS", 150)
     cover = direct_cover(problem, clock())
     assert (problem.covered(cover.boxes) == problem.wanted).all()
     assert cover.bound < brute.strong() <= cover.cost

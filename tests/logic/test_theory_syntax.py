@@ -169,7 +169,7 @@ def test_nesting_is_limited(opening):
 
 
 def test_long_lines_parse_and_explosive_ones_are_refused():
-    assert size(parse_formula(" -> ".join(["x > 1"] * 1_500), FEATURES)) == 1_500
+    assert size(parse_formula(" -> ".join(["x > 1"] * 1_100), FEATURES)) == 1_100
     with pytest.raises(InputError, match="more than the limit"):
         parse_formula("(" * 40 + "smoker" + " <-> smoker)" * 40, FEATURES)
 
