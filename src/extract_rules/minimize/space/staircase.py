@@ -17,13 +17,14 @@ class Staircase:
 
     to_beat: int
     most_nodes: int
+    """Past this many, it goes on down but tries nothing else."""
     nodes: int = 0
     covered: Ranks | None = field(default=None, repr=False)
     """The wanted points of the best box so far."""
 
     def search(self, wanted: Ranks, unwanted: Ranks, floor: NDArray[np.int32]) -> None:
         """No bound may be tighter than its `floor`."""
-        if wanted.shape[1] <= self.to_beat or self.nodes >= self.most_nodes:
+        if wanted.shape[1] <= self.to_beat:
             return
         self.nodes += 1
         hull = np.maximum(wanted.max(axis=1), floor)
@@ -41,6 +42,8 @@ class Staircase:
                 return
             rank = unwanted[direction, worst]
             self.search(wanted[:, wanted[direction] < rank], unwanted, floor)
+            if self.nodes >= self.most_nodes:
+                return
             floor[direction] = rank
 
 

@@ -21,12 +21,12 @@ from rule_solvers.problem import Box
 _PROOF_SHARE = 0.7
 _MOST_ROWS = 4000
 _MOST_SHAPES = 150
-_WORK_FOR_SHORTEST = 10_000
+_WORK_FOR_SHORTEST = 7_000
 _WORK_FOR_LONGER = 4_000
 _EFFORT_FOR_SHORTEST = 800_000
 _EXTRA_LITERALS = 3
 _MUCH_MORE = 1.25
-_NOISE = 0.005
+_NOISE = 0.008
 NEAR_ZERO = 0.03
 """A share of the class that the estimate of support can hardly tell from none."""
 
@@ -87,7 +87,7 @@ class TermSearch:
         def consider(shapes: Iterable[Shape]) -> None:
             widest.improve(shapes, _WORK_FOR_LONGER, SMALL_EFFORT, clock)
             gain = self.share_covered(widest.best) - _MUCH_MORE * self.share_covered(shown[-1])
-            if gain >= NEAR_ZERO / 2:
+            if gain >= NEAR_ZERO / 3:
                 widest.trim(SMALL_EFFORT // 2, clock)
                 widest.widen(SMALL_EFFORT // 2, clock)
                 shown[1:] = [box for box in shown[1:] if len(box) < len(widest.best)]
@@ -100,8 +100,9 @@ class TermSearch:
                     break
                 consider(widest.extensions(shape_of(widest.best)))
             if self.share_covered(shown[-1]) < NEAR_ZERO and len(self.rows):
-                widest.best = self._around_a_row(clock)
-                consider([shape_of(widest.best)])
+                margins = self.shortest.wanted.side.judge(self.rows)[1]
+                if widest.enclose(np.argsort(-margins, kind="stable"), SMALL_EFFORT // 2, clock):
+                    consider([])
         return [box for box in shown if len(box) > len(first)]
 
     def share_covered(self, box: Box) -> float:
@@ -119,15 +120,6 @@ class TermSearch:
         *earlier, this = (solver.inputs.formula(And(self.space.term(b))) for b in self._tried)
         return all(solver.find([this, -other], clock) is not None for other in earlier)
 
-    def _around_a_row(self, clock: Clock) -> Box:
-        """A sound term of any length that holds at the row which the model is surest of."""
-        wanted, unwanted = self.shortest.wanted, self.shortest.unwanted
-        surest = self.rows[wanted.side.judge(self.rows)[1].argmax()]
-        search = ShortestTerm(wanted, unwanted, surest if self.through is None else self.through)
-        search.start(clock.share(quiet=True))
-        search.shorten(clock.share(quiet=True), SMALL_EFFORT // 3)
-        return search.best or ()
-
     def _polished(self, max_size: int | None, clock: Clock) -> Box | None:
         shortest, widest = self.shortest, self._widest
         if shortest.best is None or (max_size is not None and len(shortest.best) > max_size):
@@ -142,7 +134,8 @@ class TermSearch:
                 self._shapes(widest.best, part), _WORK_FOR_SHORTEST, _EFFORT_FOR_SHORTEST, part
             )
         with until_stopped():
-            widest.widen(_EFFORT_FOR_SHORTEST, clock)
+            matters = self.share_covered(widest.best) >= NEAR_ZERO
+            widest.widen(_EFFORT_FOR_SHORTEST if matters else SMALL_EFFORT, clock)
         self._tried.append(widest.best)
         return widest.best
 

@@ -31,7 +31,7 @@ _PROPAGATIONS_PER_NODE = 200
 _NODES_PER_SHAPE = 40
 _VARIANTS = 160
 _WORTH_A_TEST = 1.03
-_TESTED_AT_ONCE = 1.3
+_LEAST_STEP = 1.2
 _BOLD_TRIES = 10
 
 
@@ -55,6 +55,7 @@ class WidestTerm:
         self.barred: Collection[Shape] = ()
         """No term may use all the directions of one of these."""
         self._work = 0
+        self._boldness: dict[Shape, float] = {}
 
     def remember(self, counterexamples: Points) -> None:
         self.refuting = np.hstack([self.refuting, self.space.ranks(counterexamples)])
@@ -88,6 +89,22 @@ class WidestTerm:
             if leads and self._test(shape, hope, effort, clock):
                 enqueue(self.swaps(shape))
             heapq.heappush(queue, (-hope.shape[1], place, shape))
+
+    def enclose(self, surest: NDArray[np.intp], effort: int, clock: Clock) -> bool:
+        """Start afresh from a sound term of any length, around some of the rows listed first."""
+        surest = surest[: max(1, len(surest) // 4)]
+        ranks = self.rows[:, surest] / self.space.levels[:, None]
+        centre = np.median(ranks[:, : max(1, len(surest) // 4)], axis=1, keepdims=True)
+        nearest = surest[np.argsort(np.abs(ranks - centre).sum(axis=0), kind="stable")]
+        for count in dict.fromkeys(max(1, int(len(nearest) * 0.6**step)) for step in range(7)):
+            levels = np.maximum(self.rows[:, nearest[:count]].max(axis=1), self.floor)
+            bounded = np.flatnonzero(levels < self.space.levels)
+            box = tuple(zip(bounded.tolist(), levels[bounded].tolist(), strict=True))
+            if self._is_sound(box, effort, clock):
+                self.best = box
+                self.trim(effort, clock)
+                return True
+        return False
 
     def trim(self, effort: int, clock: Clock) -> None:
         """Drop each bound that the term can be proved not to need."""
@@ -145,11 +162,13 @@ class WidestTerm:
     def _test(self, shape: Shape, hope: Ranks, effort: int, clock: Clock) -> bool:
         """Test a term between the best and the hoped for: easier to prove, or better refuted."""
         so_far = max(self.covered(self.best), self.noise)
-        if hope.shape[1] > so_far * _TESTED_AT_ONCE + 2:
-            hope = innermost(hope, (hope.shape[1] + so_far + 1) // 2)
+        boldness = self._boldness.get(shape, 0.5)
+        least = min(hope.shape[1], int(so_far * _LEAST_STEP) + 2)
+        hope = innermost(hope, max(least, int(so_far + (hope.shape[1] - so_far) * boldness)))
         levels = np.maximum(hope.max(axis=1), self.floor[list(shape)])
         box = tuple(zip(shape, levels.tolist(), strict=True))
         verdict = self._is_sound(box, effort, clock)
+        self._boldness[shape] = min(1.0, boldness * (2 if verdict else 0.7))
         if verdict:
             self.best = box
         elif verdict is None:
