@@ -99,10 +99,9 @@ def test_classes_in_parallel_get_the_same_rules(staff):
 def test_a_dask_cluster_takes_the_classes(staff):
     # In this process, but over TCP, so that everything sent is serialised.
     settings = {"processes": False, "protocol": "tcp", "host": "127.0.0.1"}
+    settings |= {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=1, dashboard_address=None, **settings
-        ) as local,
+        LocalCluster(n_workers=2, threads_per_worker=1, **settings) as local,
         Client(local) as client,
         get_task_stream(client) as stream,
         joblib.parallel_config(backend="dask"),

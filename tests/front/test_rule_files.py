@@ -167,7 +167,7 @@ def test_any_damaged_field_is_refused_or_still_renders():
             try:
                 rules = as_rule_set(rules_from_json(document))
                 assert render(rules, "text")
-                assert render(rules, "sql")
+                assert render(rules, "html")
             except InputError:
                 refused += 1
         parent[key] = original

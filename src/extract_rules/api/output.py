@@ -46,13 +46,23 @@ def save(
     """Write `render`'s output atomically. The format defaults to the one that the name suggests.
 
     Only JSON can be loaded again: rules with `load_rules`, a surrogate with `load_model`.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from extract_rules import extract, load_rules
+    >>> rules = extract(DecisionTreeClassifier().fit([[1], [2]], ["low", "high"]))
+    >>> save(rules, "rules.json")
+    >>> load_rules("rules.json") == rules
+    True
     """
     chosen = format or FORMAT_OF_SUFFIX.get(Path(path).suffix.lower(), "text")
     write_atomically(path, render(result, cast(Format, chosen)))
 
 
 def load_rules(path: str | os.PathLike[str], *, functions: Functions | None = None) -> RuleSet:
-    """The rules in a JSON file. `functions` supplies any named functions that they use."""
+    """The rules in a JSON file that `save` or the command wrote; `save` has an example.
+
+    `functions` supplies any named functions that they use.
+    """
     return as_rule_set(rule_file.load_rules(path, functions))
 
 

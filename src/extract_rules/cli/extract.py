@@ -174,8 +174,9 @@ def _check_format(name: str, frontier: bool) -> None:
 
 def _measure(flags: dict[str, Any]) -> str:
     """What the figures on the progress line count."""
-    if flags["budget"] is not None or flags["frontier"]:
-        return "rows covered" if flags["weak"] == "right" else "errors"
+    has_target = flags["min_fidelity"] is not None or flags["min_coverage"] is not None
+    if flags["budget"] is not None and not has_target:
+        return "rows missed" if flags["weak"] == "right" else "errors"
     return str(flags["objective"] or "literals")
 
 

@@ -34,7 +34,7 @@ def notes(rules: Sequence[Rule]) -> list[str]:
     certified = [rule for rule in rules if rule.certificate and rule.certificate.certified]
     if certified and (certificate := certified[-1].certificate):
         verdict = certificate_sentences(certificate)[0]
-        lines.insert(0, f"The certified error reads as for size {certified[-1].size}. {verdict}")
+        lines.insert(0, f"What the certified error of size {certified[-1].size} means: {verdict}")
     return list(dict.fromkeys(map(printable, lines)))
 
 

@@ -18,6 +18,7 @@ _HEAD = Markup(
     '<meta http-equiv="Content-Security-Policy" '
     "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">"
     '<link rel="icon" href="data:,">'
+    "<style>@page { margin: 16mm; }</style>"
 )
 _GLOSSARY = {
     "Literal": "One comparison, such as age > 30. A rule's size is its number of literals; "

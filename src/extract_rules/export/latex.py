@@ -65,7 +65,7 @@ def _rule(rule: Rule) -> Iterator[str]:
         joint = _OR if isinstance(rule.formula, Or) else _AND
         yield r"{\allowdisplaybreaks\begin{align*}"
         yield f"{_value(rule.label)} {_ARROWS[rule.kind]} {{}} & " + (
-            f" \\\\\n{joint} {{}} & ".join(lines)
+            f" \\\\\n{{}} {joint} {{}} & ".join(lines)
         )
         yield r"\end{align*}}"
     yield from map(_escaped, sentences.explanation(rule))
