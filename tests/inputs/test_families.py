@@ -24,10 +24,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
-from support.models import CATEGORIES, NUMBERS, assert_equals_predict, birds
 from xgboost import XGBClassifier, XGBRFClassifier
 
 from extract_rules.cli.main import main
+from support.models import CATEGORIES, NUMBERS, assert_equals_predict, birds
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(feature names|every value missing)")
 
@@ -119,7 +119,10 @@ FAMILIES = {
     "searched ordinal pipeline": Family(
         lambda: GridSearchCV(
             encoded(
-                GradientBoostingClassifier(n_estimators=4), OrdinalEncoder(encoded_missing_value=-1, handle_unknown="use_encoded_value", unknown_value=9)
+                GradientBoostingClassifier(n_estimators=4),
+                OrdinalEncoder(
+                    encoded_missing_value=-1, handle_unknown="use_encoded_value", unknown_value=9
+                ),
             ),
             {"gradientboostingclassifier__max_depth": [2, 3]},
             cv=2,

@@ -87,6 +87,9 @@ def decode(content: bytes, name: str) -> str:
             continue
         if "\0" not in text:
             return text.lstrip("\ufeff")
+        if text.count("\0") < len(text) / 50:
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise InputError(f"{name}, line {line} holds a NUL character: remove it")
     raise InputError(f"{name} is not text in an encoding that can be read: save it as UTF-8")
 
 

@@ -16,10 +16,10 @@ from extract_rules.inputs.importers.sklearn_trees import release
 from extract_rules.inputs.importers.ubjson import parse_ubjson
 from extract_rules.inputs.importers.xgboost_files import read_xgboost_file
 from extract_rules.inputs.saved.pickle_records import parse_pickle
-from extract_rules.inputs.saved.records import NotAllowedError
+from extract_rules.inputs.saved.records import NotAllowedError, Unused
 from extract_rules.inputs.saved.revival import Reviver
 from extract_rules.inputs.saved.skops_records import SCHEMA, parse_skops
-from extract_rules.inputs.wording import reason
+from extract_rules.inputs.wording import quoted, reason
 
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n[\w.]+\n|[(\]}][dlpq(]")
 _LIGHTGBM = re.compile(rb"(\xef\xbb\xbf)?tree\r?\nversion=")
@@ -81,7 +81,10 @@ def _saved_estimator(content: bytes, name: str, trust: bool) -> object:
         if not trust:
             raise
         return _trusted(content, name, is_skops=archive is not None)
-    return Reviver()(records)
+    revived = Reviver()(records)
+    if isinstance(revived, Unused):
+        raise _not_a_model(name, f"holds only {quoted(revived.path)}")
+    return revived
 
 
 def _trusted(content: bytes, name: str, *, is_skops: bool) -> object:

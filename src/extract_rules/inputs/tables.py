@@ -79,7 +79,10 @@ def read_features(sheet: Sheet, features: Sequence[Feature]) -> Reading:
             coded = _coded(cells[position])
             columns[feature.name] = as_categories(sheet, position, coded, feature)
             remarks += _unknown_categories(feature, columns[feature.name])
-        if not feature.accepts_missing and (gaps := is_missing(columns[feature.name])).any():
+        gaps = is_missing(columns[feature.name])
+        if len(gaps) > 1 and gaps.all():
+            remarks.append(f"the column {quoted(feature.name)} has no values at all")
+        if not feature.accepts_missing and gaps.any():
             problem = "a value is missing, and the model takes none: fill it in, or remove the row"
             raise sheet.error(int(gaps.argmax()), position, problem)
     sources = {name: cells[position] for name, position in positions.items()}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.inputs.extras import optional_library
-from extract_rules.inputs.files import parse_json
 from extract_rules.inputs.importers.splits import (
     broken_tree,
     check_forest_size,
@@ -81,7 +81,7 @@ def parse_text(text: str) -> TextModel:
         lines += [f"Tree={number}", *(f"{key}={value}" for key, value in tree_fields.items()), ""]
     lines += ["end of trees", "", "parameters:", declared[0] if declared else "[boosting: gbdt]"]
     checked = "\n".join([*lines, "", "end of parameters", "", "pandas_categorical:null", ""])
-    categories = parse_json(names or "null", "the model's list of categories")
+    categories = json.loads(names) if tail.partition("\nend of parameters")[2].strip() else None
     return TextModel(header, trees, categorical, categories, checked)
 
 

@@ -39,6 +39,7 @@ PLAIN_CLASSES = _names(
         "sklearn.linear_model._base": "LinearRegression",
         "sklearn.linear_model._logistic": "LogisticRegression LogisticRegressionCV",
         "sklearn.linear_model._ridge": "Ridge RidgeClassifier",
+        "sklearn.linear_model._stochastic_gradient": "SGDClassifier",
         "sklearn.model_selection._search": "GridSearchCV RandomizedSearchCV",
         "sklearn.model_selection._search_successive_halving": """HalvingGridSearchCV
             HalvingRandomSearchCV""",
@@ -96,6 +97,9 @@ _LOSSES = _COMPILED_LOSSES + "".join(f" __pyx_unpickle_{name}" for name in _COMP
 UNUSED = _names(
     {
         "_loss": _LOSSES,
+        # SciPy's discrete distributions, as a randomised search holds them, name these two.
+        "builtins": "getattr",
+        "numpy": "vectorize",
         "numpy.ma": "MaskedArray",
         "numpy.ma.core": "MaskedArray _mareconstruct",
         "numpy.random._generator": "Generator",
@@ -110,8 +114,9 @@ UNUSED = _names(
         "pandas.core.indexes.base": "Index _new_Index",
         "pandas.core.indexes.range": "RangeIndex",
         "pyarrow.lib": "_restore_array chunked_array py_buffer type_for_alias",
-        "scipy.stats._continuous_distns": "beta_gen expon_gen norm_gen reciprocal_gen uniform_gen",
-        "scipy.stats._discrete_distns": "randint_gen",
+        "scipy.stats._continuous_distns": """beta_gen expon_gen norm_gen reciprocal_gen
+            truncnorm_gen uniform_gen""",
+        "scipy.stats._discrete_distns": "poisson_gen randint_gen",
         "scipy.stats._distn_infrastructure": "rv_continuous_frozen rv_discrete_frozen",
         "sklearn._loss._loss": _LOSSES,
         "sklearn.compose._column_transformer": "_RemainderColsList make_column_selector",
@@ -119,6 +124,7 @@ UNUSED = _names(
             MultinomialDeviance""",
         "sklearn.feature_selection._mutual_info": "mutual_info_classif",
         "sklearn.feature_selection._univariate_selection": "chi2 f_classif",
+        "sklearn.linear_model._sgd_fast": "Hinge ModifiedHuber SquaredHinge",
         "sklearn.metrics._classification": """accuracy_score balanced_accuracy_score
             brier_score_loss cohen_kappa_score f1_score fbeta_score jaccard_score log_loss
             matthews_corrcoef precision_score recall_score""",

@@ -68,7 +68,7 @@ def _with_plain_selections(transformer: Any) -> None:
     """Put positions in place of a pandas Index, and a transformer in place of "passthrough"."""
     from sklearn.preprocessing import FunctionTransformer
 
-    identity = FunctionTransformer(accept_sparse=True, feature_names_out="one-to-one")
+    identity = FunctionTransformer(accept_sparse=True)
     positions = transformer._transformer_to_input_indices
     transformer.transformers_ = [
         (

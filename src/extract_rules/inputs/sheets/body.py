@@ -12,7 +12,7 @@ from extract_rules.inputs.sheets.spellings import is_number, tidy
 from extract_rules.inputs.wording import listed, quoted
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|average|mean|summe|gesamt):?")
-_SENTENCE = re.compile(r"#.*|\S+: .*|\S+( \S+){3,}|\(?\d+ rows?.*")
+_SENTENCE = re.compile(r"(#|```).*|\S+: .*|\S+( \S+){3,}|\(?\d+ rows?.*")
 _COMPARED_ROWS = 100
 
 

@@ -81,7 +81,8 @@ def _key(value: Value) -> str | float:
     # Long codes would collide as floats.
     if number is not None and abs(number) < 2**53:
         return number
-    return TRUTH.get(tidy(value), name_key(value))
+    # A lone "." is a gap to SAS and Stata, and must not match an empty category.
+    return TRUTH.get(tidy(value), name_key(value) or tidy(value))
 
 
 def _unknown(cell: Value, is_text: bool) -> Value | None:

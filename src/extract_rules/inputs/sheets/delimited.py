@@ -198,7 +198,7 @@ class _Reader:
             quoting=csv.QUOTE_NONE,
             header=None,
             usecols=sorted(positions),
-            dtype=dict.fromkeys(positions, "category") | dict.fromkeys(numeric, "float64"),
+            dtype=dict.fromkeys(positions, "object") | dict.fromkeys(numeric, "float64"),
             keep_default_na=False,
             na_values=dict.fromkeys(numeric, _USUAL_GAPS),
             skip_blank_lines=False,

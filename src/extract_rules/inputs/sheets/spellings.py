@@ -66,7 +66,7 @@ def tidy(text: str) -> str:
 
 def name_key(text: str) -> str:
     """What two spellings of one column or category have in common."""
-    return re.sub(r"(?<=.)[ -]", "_", tidy(text).removeprefix("# "))
+    return re.sub(r"(?<=.)[ -]", "_", tidy(text).removeprefix("# ").removesuffix("."))
 
 
 def readings(text: str) -> Readings:
