@@ -8,6 +8,7 @@ their own, which breaks most of the symmetry. Other rows are encoded once a mode
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import cached_property
 from itertools import takewhile
 
 import numpy as np
@@ -54,9 +55,12 @@ class _Search:
         boxes = greedy_boxes(problem, clock.share(0.5))
         self._anchors = _anchors(problem, boxes, clock.share(0.1))
         self._rows: list[int] = []
-        self.costs = _TermCosts(problem, count_terms)
         self.cover = Cover(boxes, _cost(boxes, count_terms), len(self._anchors))
         clock.report(self.cover.cost, self.cover.bound)
+
+    @cached_property
+    def costs(self) -> _TermCosts:
+        return _TermCosts(self._problem, self._count_terms)
 
     @property
     def ceiling(self) -> int:
@@ -72,6 +76,7 @@ class _Search:
         """Minimise among the covers that fit the slots and cost less than `below`."""
         if self.is_settled:
             return
+        check_time(clock)
         slots = min(slots, self.costs.most_terms(below - 1))
         encoding = SlotEncoding(self._problem, slots, self._anchors, self._count_terms, clock)
         for row in self._rows:

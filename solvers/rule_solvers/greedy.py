@@ -17,14 +17,19 @@ _HURRIED_SAMPLE = 64
 
 
 def greedy_boxes(problem: BoxProblem, clock: Clock) -> tuple[Box, ...]:
-    """Cover the wanted rows one box at a time, and by plain splitting once time is up."""
+    """Cover the wanted rows one box at a time. Plain splitting stands by for when time is up."""
     uncovered, unwanted = np.flatnonzero(problem.wanted), np.flatnonzero(~problem.wanted)
+    standby = _by_splitting(problem, uncovered, unwanted)
     boxes: list[Box] = []
     while len(uncovered) and not clock.expired:
         box = _without_spare_bounds(problem, _grown(problem, uncovered, unwanted), unwanted)
         boxes.append(box)
         uncovered = uncovered[~problem.inside(box)[uncovered]]
-    boxes += _by_splitting(problem, uncovered, unwanted)
+    is_left = np.zeros(len(problem.wanted), dtype=bool)
+    is_left[uncovered] = True
+    boxes += [box for box, rows in standby if is_left[rows].any()]
+    if sum(map(len, boxes)) > sum(len(box) for box, _ in standby):
+        boxes = [box for box, _ in standby]
     return _without_spare_boxes(problem, boxes, clock)
 
 
@@ -38,8 +43,8 @@ def _grown(problem: BoxProblem, wanted: Rows, unwanted: Rows) -> Box:
     return tuple(sorted(bounds.items()))
 
 
-def _by_splitting(problem: BoxProblem, wanted: Rows, unwanted: Rows) -> list[Box]:
-    """The paths of a decision tree: larger than a greedy cover, but far quicker on many rows."""
+def _by_splitting(problem: BoxProblem, wanted: Rows, unwanted: Rows) -> list[tuple[Box, Rows]]:
+    """A decision tree's paths and their rows: larger than a greedy cover, but far quicker."""
     boxes = []
     pending: list[tuple[dict[int, int], Rows, Rows]] = [({}, wanted, unwanted)]
     while pending:
@@ -51,7 +56,7 @@ def _by_splitting(problem: BoxProblem, wanted: Rows, unwanted: Rows) -> list[Box
             pending.append((bounds, wanted[~kept], unwanted))
             pending.append((bounds | {direction: level}, wanted[kept], left_in))
         elif len(wanted):
-            boxes.append(tuple(sorted(bounds.items())))
+            boxes.append((tuple(sorted(bounds.items())), wanted))
     return boxes
 
 

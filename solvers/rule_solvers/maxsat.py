@@ -110,17 +110,21 @@ class _Search:
         with FollowingSolver(self.cnf, clock, conflicts) as solver:
             solver.glucose.set_phases([-literal for literal in self.costly])
             more_than: list[int] = []
+            stride = 1
             while not self.done:
                 limited = self.ceiling <= len(self.costly)
                 if limited and not more_than:
                     if not self.can_count:
                         return
                     more_than = self._count(solver)
-                model = solver.solve([-more_than[self.ceiling - 1]] if limited else [])
+                # Strides double while they succeed, but keep away from the hard end of the range.
+                stride = max(1, min(stride, (self.ceiling - self.bound) // 4)) if limited else 1
+                most = self.ceiling - stride
+                model = solver.solve([-more_than[most]] if limited else [])
                 if model is None:
-                    self.bound = self.ceiling
-                else:
-                    self._offer(model, clock)
+                    self.bound, stride = most + 1, 1
+                elif self._offer(model, clock):
+                    stride *= 2
 
     def relax_cores(self, clock: Clock) -> None:
         if self.done:
@@ -173,7 +177,9 @@ class _Search:
             self.cnf.top = max(self.cnf.top, counter.top_id)
             return list(counter.rhs)
 
-    def _offer(self, model: Assignment, clock: Clock) -> None:
-        if self.accept(model):
-            self.best, self.ceiling = model, sum(literal in model for literal in self.costly)
-            clock.report(self.ceiling, self.bound)
+    def _offer(self, model: Assignment, clock: Clock) -> bool:
+        if not self.accept(model):
+            return False
+        self.best, self.ceiling = model, sum(literal in model for literal in self.costly)
+        clock.report(self.ceiling, self.bound)
+        return True

@@ -41,7 +41,8 @@ def _minimum_cover(covers: NDArray[np.bool_], clock: Clock) -> tuple[list[int], 
         return [row for row in range(len(covers)) if row + 1 in model]
 
     def accept(model: Assignment) -> bool:
-        missed = hardest_first[~covers[chosen(model)].any(axis=0)[hardest_first]]
+        covered = np.asarray(covers[chosen(model)].any(axis=0))
+        missed = hardest_first[~covered[hardest_first]]
         clauses = {
             tuple((np.flatnonzero(covers[:, c]) + 1).tolist()) for c in missed[:_ROWS_PER_ROUND]
         }

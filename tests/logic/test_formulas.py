@@ -14,7 +14,7 @@ from pysat.formula import CNF, WCNF
 from pysat.solvers import Solver
 
 import extract_rules as er
-from extract_rules.api.formulas import class_formula, from_sympy, path_formulas, to_sympy
+from extract_rules import class_formula, from_sympy, path_formulas, to_sympy
 from extract_rules.api.preparation import prepare
 from extract_rules.export.smtlib import class_smtlib
 from extract_rules.inputs.theory import parse_formula, read_theory

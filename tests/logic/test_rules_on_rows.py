@@ -1,10 +1,16 @@
 """Every kind, form and decision question on rows, against exhaustive search."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import extract_rules as er
-from extract_rules.api.verification import verify
+from extract_rules import verify
+from extract_rules.api.preparation import prepare
 from extract_rules.inputs.theory import read_theory
 from extract_rules.logic.table import holds
 from extract_rules.trees.predictor import Predictor
@@ -110,6 +116,25 @@ def test_longest_left_rules(seed):
         if rule.terms is not None:
             assert len(rule.terms) <= cap
             assert is_nontrivial(rule.terms, space([x for term in rule.terms for x in term]))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_longest_left_rules_over_categories(seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame({"job": random.choice(list("abcd"), 14), "x": random.integers(2, size=14)})
+    encoder = make_column_transformer((OneHotEncoder(), ["job"]), remainder="passthrough")
+    model = RandomForestClassifier(2, max_depth=3, random_state=seed)
+    if seed % 2:
+        model = make_pipeline(encoder, model)
+    else:
+        frame = pd.get_dummies(frame, dtype=float, drop_first=seed == 4)
+    setting = prepare(model.fit(frame, np.arange(14) % 2), frame)
+    brute = BruteForce(setting.ensemble.letters, setting.rows, model.predict(frame) == 1)
+    space = all_inputs(setting.ensemble, setting.assumptions.theory)
+    for cap in (1, 2, 3):
+        rule = er.left_weak_rule(model, frame, label=1, longest=True, max_terms=cap)
+        assert rule.size == brute.longest(space, cap)
+        assert rule.status == ("none" if rule.size is None else "optimal")
 
 
 @pytest.mark.parametrize("seed", range(16))

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import extract_rules as er
+from extract_rules import verify
 from extract_rules.api.preparation import prepare
-from extract_rules.api.verification import verify
 from extract_rules.inputs.theory import parse_formula, read_theory
 from extract_rules.logic.formulas import And
 from extract_rules.logic.table import holds

@@ -10,7 +10,7 @@ import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 
 import extract_rules as er
-from extract_rules.api.verification import verify
+from extract_rules import verify
 from extract_rules.inputs.theory import parse_formula, read_theory
 from extract_rules.logic import formulas
 from extract_rules.logic.measure import allowed

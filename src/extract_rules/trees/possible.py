@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,9 +12,11 @@ import numpy as np
 from extract_rules.logic import formulas
 from extract_rules.logic.formulas import Term
 from extract_rules.logic.literals import Linear, Literal, Subject, columns_of
-from extract_rules.logic.theory import Theory
+from extract_rules.logic.table import literal_holds
+from extract_rules.logic.theory import OneHot, Theory
 from extract_rules.trees.features import Feature
 from extract_rules.trees.grid import Grid
+from rule_solvers.clauses import check_time
 from rule_solvers.clock import Clock
 
 if TYPE_CHECKING:
@@ -29,10 +31,10 @@ def may_be_missing(features: Sequence[Feature], allow_missing: bool) -> frozense
 
 
 class Possible:
-    """Judges tests on one column by their cells, and asks Z3 about whatever ties columns together.
+    """Judges tests on one column, or one group of dummies, by their cells, and the rest with Z3.
 
     Only the columns in `missing` can lack a value. The theory must not be contradictory. Methods
-    raise TimeoutError if Z3 is needed after the clock has expired.
+    raise TimeoutError once the clock has expired.
     """
 
     def __init__(
@@ -43,51 +45,65 @@ class Possible:
         stated = {x.feature for line in theory.statements for x in formulas.literals(line.formula)}
         self._tied: set[Subject] = {*stated, *theory.integers}
         self._tied.update(name for subject in stated for name in columns_of(subject))
-        self._tied.update(name for group in theory.one_hot for name in group.columns)
-        self._share_a_cell = lru_cache(_REMEMBERED)(self._find_a_shared_cell)
+        groups = Counter(name for group in theory.one_hot for name in group.columns)
+        self._tied.update(name for name, count in groups.items() if count > 1)
+        self._group: dict[Subject, int] = {}
+        for index, group in enumerate(theory.one_hot):
+            if self._tied.isdisjoint(group.columns):
+                self._group |= dict.fromkeys(group.columns, index)
+        self._tied.update(groups.keys() - self._group.keys())
+        self._fit = lru_cache(_REMEMBERED)(self._fit_a_cell)
         self._agree = lru_cache(_REMEMBERED)(self._ask_z3)
+        self._at_zero_and_one = cache(lambda x: literal_holds(x, np.array([0.0, 1.0])).tolist())
 
     def allows(self, literals: Iterable[Literal]) -> bool:
         """Whether some input satisfies them all."""
-        by_subject, tied = self._sorted(literals)
-        return all(map(self._share_a_cell, by_subject)) and (not tied or self._agree(tied))
+        parts, tied = self._sorted(literals)
+        return all(map(self._fit, parts)) and (not tied or self._agree(tied))
 
     def allows_adding(self, term: Term, literal: Literal) -> bool:
         """As `allows`, for a term that is known to be allowed and one more literal."""
-        subject = literal.feature
-        if subject in self._tied or any(isinstance(x.feature, Linear) for x in (*term, literal)):
-            return self.allows((*term, literal))
-        return self._share_a_cell((*(x for x in term if x.feature == subject), literal))
+        tests = (*term, literal)
+        if literal.feature in self._tied or any(isinstance(x.feature, Linear) for x in tests):
+            return self.allows(tests)
+        part = self._part(literal)
+        return self.allows(x for x in tests if self._part(x) == part)
 
     def clash(self, literals: Iterable[Literal]) -> Term | None:
         """Some that no input satisfies together, with none to spare; or None if all can hold."""
-        by_subject, tied = self._sorted(literals)
-        core = next((tests for tests in by_subject if not self._share_a_cell(tests)), None)
+        parts, tied = self._sorted(literals)
+        core = next((tests for tests in parts if not self._fit(tests)), None)
         if core is None:
             if not tied or self._ask_z3(tied):
                 return None
             literal_of = {self._encoding.formula(literal): literal for literal in tied}
             core = tuple(literal_of[p] for p in dict.fromkeys(self._encoding.smt.core()))
         for literal in core:
-            rest = tuple(other for other in core if other != literal)
+            rest = tuple(other for other in core if other is not literal)
             core = core if self.allows(rest) else rest
         return core
 
     def can_be_missing(self, subject: Subject) -> bool:
         return any(name in self._missing for name in columns_of(subject))
 
-    def _sorted(self, literals: Iterable[Literal]) -> tuple[list[Term], Term]:
-        """The literals on each subject, and those that literals on other subjects can affect."""
-        by_subject: dict[Subject, dict[Literal, None]] = defaultdict(dict)
-        for literal in literals:
-            by_subject[literal.feature][literal] = None
-        sums = [subject for subject in by_subject if isinstance(subject, Linear)]
-        summed = {*sums, *(name for subject in sums for name in columns_of(subject))}
-        tied = [tests for key, tests in by_subject.items() if key in self._tied or key in summed]
-        return [*map(tuple, by_subject.values())], tuple(x for tests in tied for x in tests)
+    def _part(self, literal: Literal) -> Subject | int:
+        return self._group.get(literal.feature, literal.feature)
 
-    def _find_a_shared_cell(self, tests: Term) -> bool:
+    def _sorted(self, literals: Iterable[Literal]) -> tuple[list[Term], Term]:
+        """The literals on each subject or group, and those that other parts can affect."""
+        check_time(self._clock)
+        parts: dict[Subject | int, dict[Literal, None]] = defaultdict(dict)
+        for literal in literals:
+            parts[self._part(literal)][literal] = None
+        sums = [part for part in parts if isinstance(part, Linear)]
+        summed = {*sums, *(self._group.get(x, x) for total in sums for x in columns_of(total))}
+        tied = [tests for part, tests in parts.items() if part in self._tied or part in summed]
+        return [*map(tuple, parts.values())], tuple(x for tests in tied for x in tests)
+
+    def _fit_a_cell(self, tests: Term) -> bool:
         subject = tests[0].feature
+        if subject in self._group:
+            return self._fit_a_category(tests, self.theory.one_hot[self._group[subject]])
         features = [self._features[subject]] if isinstance(subject, str) else []
         axis = Grid(features, tests).axes[0]
         cells = np.logical_and.reduce([axis.passing(test) for test in tests])
@@ -95,6 +111,12 @@ class Possible:
         if axis.categories is not None:
             cells[len(features[0].categories or ()) : axis.missing_cell] = False
         return bool(cells.any())
+
+    def _fit_a_category(self, tests: Term, group: OneHot) -> bool:
+        ones = {test.feature for test in tests if not self._at_zero_and_one(test)[0]}
+        zeros = {test.feature for test in tests if not self._at_zero_and_one(test)[1]}
+        has_room = len(zeros) < len(group.columns) or not group.exhaustive
+        return len(ones) <= 1 and ones.isdisjoint(zeros) and has_room
 
     def _ask_z3(self, literals: Term) -> bool:
         encoding = self._encoding

@@ -86,7 +86,9 @@ def _search(setting: Setting, claim: Claim, in_class: bool, clock: Clock) -> Tab
             continue
         decided = inputs.decided()
         for rows in candidates(inputs, ensemble.features, decided, clock):
-            refuting = replace(setting, rows=rows).in_space & claim.broken_on(setting, rows)
+            # These rows are ours, so a function that divides by zero on one is no news to the user.
+            with np.errstate(all="ignore"):
+                refuting = replace(setting, rows=rows).in_space & claim.broken_on(setting, rows)
             if refuting.any():
                 return rows.take(np.flatnonzero(refuting)[:1])
         doubts += 1

@@ -6,7 +6,7 @@ some input satisfies no term.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import permutations
 
 from extract_rules.logic.formulas import Term
@@ -14,8 +14,9 @@ from extract_rules.logic.literals import Literal
 from extract_rules.trees.possible import Possible
 
 
-def entails(possible: Possible, term: Iterable[Literal], literal: Literal) -> bool:
-    return not possible.allows([*term, literal.negated()])
+def entails(possible: Possible, term: Term, literal: Literal) -> bool:
+    """Whether a satisfiable term implies the literal."""
+    return not possible.allows_adding(term, literal.negated())
 
 
 def implies(possible: Possible, term: Term, other: Term) -> bool:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from itertools import pairwise, permutations
 
 from extract_rules.logic.formulas import Term, dnf
-from extract_rules.minimize.nontrivial.conditions import implies
+from extract_rules.minimize.nontrivial.conditions import implies, without
 from extract_rules.minimize.nontrivial.vocabulary import Escape, Input, Largest, Vocabulary, Witness
 from rule_solvers.clauses import Assignment, Cnf, TooLargeError, check_time
 from rule_solvers.clock import Clock
@@ -96,7 +96,7 @@ class _Slot:
 
 class _Slots:
     def __init__(self, vocabulary: Vocabulary, escape: Escape, slots: int, clock: Clock) -> None:
-        self._vocabulary, self._escape, self._clock = vocabulary, escape, clock
+        self._vocabulary, self._escape = vocabulary, escape
         self.cnf = Cnf()
         self._slots = [_Slot(vocabulary, self.cnf) for _ in range(slots)]
         self.idle = [-s.entails(d[-1]) for s in self._slots for d in vocabulary.directions]
@@ -104,6 +104,8 @@ class _Slots:
         self._witnesses: list[Witness] = []
         self._has_input = False
         self.cnf.extend((-later.used, earlier.used) for earlier, later in pairwise(self._slots))
+        for pair in vocabulary.rivals():
+            self._learn(pair)
         outsider = self._witness()
         for slot in self._slots:
             check_time(clock)
@@ -122,7 +124,6 @@ class _Slots:
             self._check_term(slot.literals(model))
         if len(self.cnf.clauses) == clauses:
             for first, second in permutations(range(len(terms)), 2):
-                check_time(self._clock)
                 if implies(self._vocabulary.possible, terms[first], terms[second]):
                     self._tell_apart(self._slots[first], self._slots[second])
         if len(self.cnf.clauses) == clauses:
@@ -134,15 +135,21 @@ class _Slots:
         while (clash := self._vocabulary.clash(literals)) is not None:
             self._learn(clash)
             literals = [literal for literal in literals if literal != clash[-1]]
-        for literal in literals:
-            check_time(self._clock)
-            self._learn(self._vocabulary.clash(-x if x == literal else x for x in literals))
+        vocabulary = self._vocabulary
+        term = tuple(vocabulary.literal[literal] for literal in literals)
+        for index, literal in enumerate(literals):
+            if not vocabulary.possible.allows_adding(
+                without(term, index), vocabulary.literal[-literal]
+            ):
+                self._learn(vocabulary.clash(-x if x == literal else x for x in literals))
 
     def _learn(self, clash: tuple[int, ...] | None) -> None:
         if clash is not None and frozenset(clash) not in self._clashes:
             self._clashes[frozenset(clash)] = None
-            for holder in (*self._slots, *self._witnesses):
-                holder.forbid(clash)
+            for slot in self._slots:
+                slot.forbid(clash)
+            for witness in self._witnesses:
+                witness.forbid(clash)
 
     def _witness(self) -> Witness:
         witness = Witness(self._vocabulary, self.cnf)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import TypeAlias
 
 from extract_rules.logic.formulas import Or, Term
 from extract_rules.logic.literals import Literal, Subject
 from extract_rules.trees.possible import Possible
 from rule_solvers.clauses import Assignment, Cnf
+
+_MOST_RIVALS = 200
 
 Input: TypeAlias = Callable[[Literal], bool]
 """An input, as the truth of each letter and each negated letter on it."""
@@ -51,6 +53,20 @@ class Vocabulary:
     def term(self, numbers: Iterable[int]) -> Term:
         """The literals in the order of the letters, a lower bound before its upper bound."""
         return tuple(self.literal[n] for n in sorted(numbers, key=abs))
+
+    def rivals(self) -> Iterator[tuple[int, int]]:
+        """Pairs of literals that name different categories of one attribute, and so clash."""
+        groups = {name: group for group in self.possible.theory.one_hot for name in group.columns}
+        naming: dict[object, list[int]] = defaultdict(list)
+        for number, literal in self.literal.items():
+            if isinstance(literal.feature, str) and literal.feature in groups:
+                naming[groups[literal.feature]] += [number] * (literal.op == ">")
+            elif literal.op == "==":
+                naming[literal.feature].append(number)
+        for numbers in naming.values():
+            for pair in combinations(numbers if len(numbers) <= _MOST_RIVALS else (), 2):
+                if not self.possible.allows(self.term(pair)):
+                    yield pair
 
     def clash(self, numbers: Iterable[int]) -> tuple[int, ...] | None:
         """Some of the literals that cannot hold together, with none to spare."""

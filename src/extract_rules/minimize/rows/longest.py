@@ -21,6 +21,7 @@ from extract_rules.trees.possible import Possible
 from rule_solvers.clock import Clock
 
 _ROWS_PER_ROUND = 4
+_SECONDS_TO_SHORTEN = 1.0
 
 
 def longest_on_rows(
@@ -28,9 +29,10 @@ def longest_on_rows(
 ) -> Finding:
     """The rule must cover the rows of the class, and be non-trivial on every possible input."""
     ensemble = setting.ensemble
-    possible = Possible(ensemble.features, setting.assumptions.theory, _with_gaps(setting), clock)
+    space = partial(Possible, ensemble.features, setting.assumptions.theory, _with_gaps(setting))
     escape = partial(_uncovered, rows.take(setting.predicted == label))
-    finding = longest_left(possible, ensemble.letters, escape, question, clock)
+    finding = longest_left(space(clock), ensemble.letters, escape, question, clock)
+    possible = space(Clock(_SECONDS_TO_SHORTEN))
     if finding.formula is None or _survives_shortening(possible, finding.formula, rows):
         return finding
     return replace(finding, exact_values=True)
