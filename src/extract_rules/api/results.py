@@ -14,6 +14,9 @@ from extract_rules.logic.literals import Value
 from extract_rules.trees.features import Feature
 from extract_rules.trees.model import Model
 
+_MOST_NODES_KEPT = 1000
+"""Putting a larger tree into words would slow every run, for a picture of its top alone."""
+
 
 @dataclass(frozen=True)
 class _Origin:
@@ -88,14 +91,15 @@ def as_rule_set(result: plain.Rule | plain.RuleSet, model: Model | None = None) 
     if model is not None:
         ensemble = model.ensemble
         features = tuple(replace(feature, as_seen=None) for feature in ensemble.features)
-        tree = sketch(model) if len(ensemble.trees) == 1 else None
+        drawn = len(ensemble.trees) == 1 and len(ensemble.trees[0].letter) <= _MOST_NODES_KEPT
+        tree = sketch(model) if drawn else None
         origin = _Origin(ensemble.classes, features, tree)
     rules = tuple(Rule(**_values(rule), _origin=origin) for rule in result)
     return RuleSet(rules, origin.classes, origin.features)
 
 
 def tree_of(rules: RuleSet) -> TreeSketch | None:
-    """The model that the rules came from, if it was a single tree."""
+    """The model that the rules came from, if it was a single tree of modest size."""
     return rules[0]._origin.tree if rules else None
 
 
