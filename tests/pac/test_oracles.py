@@ -41,6 +41,24 @@ def test_a_pipeline_reads_its_columns_by_name_and_ignores_the_label():
     assert tree.predict(shuffled).tolist() == model.predict(rows).tolist()
 
 
+def test_lightgbm_from_a_file_with_spaces_in_names_and_a_label(tmp_path):
+    from lightgbm import LGBMClassifier
+
+    rows = POINTS.rename(columns={"x": "the x"}).assign(y="k" + POINTS.y.astype(str))
+    typed = rows.astype({"y": "category"})
+    model = LGBMClassifier(n_estimators=5, min_child_samples=2, verbose=-1, n_jobs=1)
+    model.fit(typed, THIRDS)
+    rows.assign(label=THIRDS).to_csv(tmp_path / "rows.csv", index=False)
+    tree = trepac(model, tmp_path / "rows.csv", exhaustive=True)
+    assert tree.predict(rows).tolist() == model.predict(typed).tolist()
+
+
+def test_dummy_columns_are_worked_out_from_raw_ones():
+    rows = POINTS.assign(job=np.resize(["a", "b", "c"], 64))
+    model = LogisticRegression().fit(pd.get_dummies(rows), rows.job == "b")
+    assert "job != b?" in str(trepac(model, rows))
+
+
 def test_a_torch_module_is_asked_without_dropout_and_left_as_it_was():
     import torch
 

@@ -139,7 +139,12 @@ def certify(
     `model` is any black box. Without `epsilon`, the bound that the rows support is certified.
     `delta` is shared among the rules. `data`, the rows that built them, is checked for overlap.
 
-    >>> certify(rule, forest, new_rows, epsilon=0.05).certificate.certified  # doctest: +SKIP
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from extract_rules import strong_rule
+    >>> rows, new_rows = np.random.default_rng(0).random((2, 100, 3))
+    >>> tree = DecisionTreeClassifier().fit(rows, rows[:, 0] > 0.5)
+    >>> rule = strong_rule(tree, rows, label=True)
+    >>> certify(rule, tree, new_rows, epsilon=0.1).certificate.certified
     True
     """
     check_probability("delta", delta)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -243,11 +243,20 @@ def read_columns(source: Any, names: Sequence[str] | None) -> Table:
     rows = read_table(source)
     if names is None:
         return rows
+    names = as_spelled_in(rows.columns, names)
     if absent := [name for name in names if name not in rows.columns]:
-        if isinstance(source, np.ndarray) and len(names) == len(rows.columns):
-            return Table(dict(zip(names, rows.columns.values(), strict=True)), len(rows))
-        raise InputError(f"the rows lack the model's columns {listed(absent)}: add them")
+        if isinstance(source, str) and source == "-":
+            raise InputError(f"the rows lack the model's columns {listed(absent)}: add them")
+        # Told the names, the reader can take columns by position, and work out dummy columns.
+        found = {name: _feature(name, x).categories for name, x in rows.columns.items()}
+        return read_table(source, [Feature(name, found.get(name)) for name in names])
     return Table({name: rows.columns[name] for name in names}, len(rows))
+
+
+def as_spelled_in(available: Collection[str], names: Sequence[str]) -> list[str]:
+    """A model's column names as a table has them. LightGBM turns spaces into underscores."""
+    spellings = {name.replace(" ", "_"): name for name in available} | {x: x for x in available}
+    return [spellings.get(name, name) for name in names]
 
 
 def dtypes_of(source: Any) -> dict[str, Any]:

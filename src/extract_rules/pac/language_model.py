@@ -30,7 +30,9 @@ class MaskedLanguageModel(Oracle):
     `slots` and `classes`; the default is the occupational gender bias study. `cache` is a folder,
     True for the user's cache folder, or False. `progress(done, total)` is told of each batch.
 
-    >>> model = MaskedLanguageModel("google-bert/bert-base-cased")  # doctest: +SKIP
+    >>> model = MaskedLanguageModel("google-bert/bert-base-cased")
+    >>> model.classes, model.domain.size
+    (('female', 'male'), 360)
     >>> print(trepac(model, model.domain))  # doctest: +SKIP
     """
 

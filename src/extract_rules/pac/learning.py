@@ -39,6 +39,7 @@ _TEST_SHARE = 0.6
 """A test is made large enough to pass a tree with this part of ε wrong."""
 _FIRST_SAMPLE = 10
 """The first sample has this many examples for each 1 / ε."""
+_FIRST_BEFORE_HOLDOUT = 2000
 _LIST_AFTER = 2
 """Drawing twice as many examples as a domain has asks about most of it, so it is listed instead."""
 _MOST_REPEATED_DRAWS = 200_000
@@ -144,6 +145,9 @@ class Learner:
     def _first_draws(self) -> list[Table]:
         """A sample for each run, within half of the budget; none if listing is better."""
         runs, count = self.plan.runs, math.ceil(_FIRST_SAMPLE / self.plan.epsilon)
+        if self.holdout is not None:
+            # Every look at a given holdout weakens the next, so the first had better be good.
+            count = max(count, len(self.holdout.rows), _FIRST_BEFORE_HOLDOUT)
         if self._should_list(count):
             return []
         count = max(1, self._affords(2 * count * runs) // (2 * runs))

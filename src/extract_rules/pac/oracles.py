@@ -16,6 +16,7 @@ from extract_rules.inputs.wording import listed, quoted, reason
 from extract_rules.logic.literals import Value
 from extract_rules.logic.table import Table, is_missing
 from extract_rules.pac.bounds import check_count
+from extract_rules.pac.distributions import as_spelled_in
 from extract_rules.pac.domain import plain_value
 from extract_rules.trees.model import Model
 from extract_rules.trees.predictor import Predictor
@@ -55,9 +56,10 @@ class Oracle:
     def predict(self, rows: pd.DataFrame) -> list[Value]:
         """The black box's class for each row."""
         if self.columns is not None:
-            if absent := [name for name in self.columns if name not in rows]:
+            columns = as_spelled_in(list(map(str, rows)), self.columns)
+            if absent := [name for name in columns if name not in rows]:
                 raise InputError(f"the inputs lack the model's columns {listed(absent)}: add them")
-            rows = rows[list(self.columns)]
+            rows = rows[columns]
         answers = np.asarray(self._answer(rows), dtype=object)
         if answers.shape not in ((len(rows),), (len(rows), 1)):
             raise InputError(
@@ -95,8 +97,8 @@ def _columns_read(black_box: Any) -> tuple[str, ...] | None:
     if isinstance(black_box, Model):
         return tuple(feature.name for feature in black_box.ensemble.features)
     names = getattr(black_box, "feature_names_in_", None)
-    # LightGBM makes names up for an array, and rewrites those of a frame.
-    if names is None or _library(black_box) == "lightgbm":
+    # LightGBM makes names up for an array.
+    if names is None or (_library(black_box) == "lightgbm" and names[0] == "Column_0"):
         return None
     return tuple(map(str, names))
 

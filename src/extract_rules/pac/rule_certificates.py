@@ -35,7 +35,10 @@ class Examiner:
         candidates = _promising(frontier, self.epsilon or 0.0)
         if not candidates:
             return frontier[-1]
-        tested = self.certify_each(candidates)
+        # The jth smallest gets a share in proportion to 1 / j, since small rules are the point.
+        weights = 1 / np.arange(1, len(candidates) + 1)
+        shares = self.delta / self.shared_among * weights / weights.sum()
+        tested = list(map(self._certified, candidates, shares.tolist()))
         tried = f"{len(tested)} candidate{'s' * (len(tested) != 1)} tested"
         passed = [rule for rule in tested if rule.certificate and rule.certificate.certified]
         if passed:

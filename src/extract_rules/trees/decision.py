@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.errors import InputError
-from extract_rules.logic.formulas import And, Formula
+from extract_rules.logic.formulas import And, Formula, columns
 from extract_rules.logic.literals import Literal, Value
 from extract_rules.logic.table import Table, holds
 from extract_rules.trees.ensemble import LEAF, Ensemble, Tree, Vote
@@ -47,7 +47,8 @@ def route(tree: DecisionTree, rows: Table) -> Iterator[tuple[int, NDArray[np.int
         here = reaching.pop(index)
         yield index, here
         if isinstance(node, Split):
-            passes = holds(node.test, rows)[here] if len(here) else np.zeros(0, dtype=bool)
+            tested = {name: rows.columns[name][here] for name in columns(node.test)}
+            passes = holds(node.test, Table(tested, len(here)))
             reaching[node.yes], reaching[node.no] = here[passes], here[~passes]
 
 
