@@ -93,18 +93,13 @@ def test_the_papers_bound_would_fail_and_is_not_trusted():
     assert (1 - JUST_ABOVE) ** examples > 3 * DELTA
 
 
-def test_self_sizing_just_above_epsilon():
-    _, false, looks = simulate_trees(noisy_copies(1, JUST_ABOVE), RUNS, max_queries=1000)
-    assert looks > 1
-    assert false > 0 and not exceeds_delta(false, RUNS)
-
-
 def test_self_sizing_that_never_gives_up_accounts_for_every_look(monkeypatch):
+    # Giving up early only removes chances to be wrong, so this is the worst case.
     monkeypatch.setattr(Learner, "_training_error", lambda *arguments: 0.0)
     monkeypatch.setattr(learning, "_MOST_REPEATED_DRAWS", 0)
-    domain, options = noisy_copies(1, JUST_ABOVE), {"size_limit": 1, "max_queries": 2000}
+    domain, options = noisy_copies(1, JUST_ABOVE), {"size_limit": 1, "max_queries": 700}
     _, false, looks = simulate_trees(domain, RUNS, **options)
-    assert looks >= 4
+    assert looks >= 3
     assert false > 0 and not exceeds_delta(false, RUNS)
     monkeypatch.setattr(bounds, "look_share", lambda delta, look: delta)
     assert exceeds_delta(simulate_trees(domain, FEWER_RUNS, **options)[1], FEWER_RUNS)

@@ -1,8 +1,8 @@
 """A certificate in plain words."""
 
-from decimal import ROUND_CEILING, Context, Decimal
+from decimal import Decimal
 
-from extract_rules.export.names import percent
+from extract_rules.export.names import percent, percent_rounded_up
 from extract_rules.logic.certificates import Certificate
 
 
@@ -28,9 +28,11 @@ def _claim(certificate: Certificate) -> str:
     if certificate.method == "exhaustive":
         if certificate.errors == 0:
             return f"Certified: it agrees with {other} on every one of {where}."
-        share = _at_most(certificate.epsilon if certificate.bound is None else certificate.bound)
+        share = percent_rounded_up(
+            certificate.epsilon if certificate.bound is None else certificate.bound
+        )
         return f"Certified: it disagrees with {other} on at most {share} of {where}."
-    share = _at_most(certificate.epsilon)
+    share = percent_rounded_up(certificate.epsilon)
     promise = {
         "disagreement": f"it disagrees with {other} on at most {share} of {where}",
         "1 - precision": (
@@ -42,8 +44,8 @@ def _claim(certificate: Certificate) -> str:
             "class"
         ),
     }[certificate.measure]
-    confidence = _exact_percent(1 - Decimal(str(certificate.delta)))
-    return f"Certified with {confidence} confidence: {promise}."
+    confidence = (100 - 100 * Decimal(str(certificate.delta))).normalize()
+    return f"Certified with {confidence:f}% confidence: {promise}."
 
 
 def _evidence(certificate: Certificate) -> str:
@@ -73,12 +75,3 @@ def _context(certificate: Certificate) -> list[str]:
         wrong = percent(certificate.constant_error)
         sentences.append(f"Always giving one answer would be wrong on {wrong} of {where}.")
     return sentences
-
-
-def _at_most(share: float) -> str:
-    """Rounded up, so that the text never promises more than was earned."""
-    return _exact_percent(Context(3, ROUND_CEILING).create_decimal(str(share)))
-
-
-def _exact_percent(share: Decimal) -> str:
-    return f"{(100 * share).normalize():f}%"

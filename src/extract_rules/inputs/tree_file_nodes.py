@@ -22,7 +22,8 @@ def read_tree(
     numbered = members(value, where) if isinstance(value, list) else [(value, where)]
     if not numbered:
         raise InputError(f"{where} has no nodes")
-    pending: list[tuple[Any, str, int]] = [(*numbered[0], 0)]
+    root, root_place = numbered[0]
+    pending = [(root, root_place, 0)]
     used = {0}
     nodes: list[Leaf | Split] = []
     for node, at, depth in pending:
