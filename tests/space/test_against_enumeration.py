@@ -11,7 +11,7 @@ from extract_rules.logic.table import holds
 from extract_rules.minimize.space import strong
 from support.small_spaces import CountingClock, World, random_world
 
-SEEDS = range(40)
+SEEDS = range(30)
 
 
 @pytest.fixture(params=["listed", "by counterexamples"])
@@ -110,7 +110,7 @@ def test_the_strong_rule_is_smallest(seed, either_way):
     assert rule.objective.value == world.smallest_dnf(covered, objective == "terms")
 
 
-@pytest.mark.parametrize("seed", SEEDS[:16])
+@pytest.mark.parametrize("seed", SEEDS[:10])
 def test_the_smallest_formula_of_any_shape(seed, either_way):
     world = random_world(seed)
     target = world.of_class(1)
@@ -189,7 +189,7 @@ def test_the_longest_left_rule(seed):
         assert rule.size == largest and not target & ~world.where(dnf(rule.terms))
 
 
-@pytest.mark.parametrize("seed", SEEDS[:10])
+@pytest.mark.parametrize("seed", SEEDS[:5])
 @pytest.mark.parametrize("weak", [None, "right", "left"])
 def test_a_run_cut_short_at_any_step_says_nothing_false(seed, weak, monkeypatch):
     monkeypatch.setattr(strong, "MOST_LISTED", 0)

@@ -55,20 +55,24 @@ class Proposer:
         self.solver.sat.add([unless, *(-self.used[direction] for direction in directions)])
 
     def propose(
-        self, length: int, clock: Clock, switch: int = -FALSE, effort: int | None = None
+        self, length: int, clock: Clock, assumed: Collection[int] = (), effort: int | None = None
     ) -> Box | None:
         """A satisfiable term of at most that many literals, or None if no such term is left."""
         sat = self.solver.sat
         if length not in self._within:
             self._within[length] = at_most(sat, [{1: x} for x in self.used], length, clock)[0]
-        point = self.solver.find([self._within[length], switch], clock, effort)
+        point = self.solver.find([self._within[length], *assumed], clock, effort)
         if point is None:
             return None
         model = sat.model(max(self.used, default=1))
-        box = [(d, level) for d, level in self.space.tightest(point) if model[self.used[d]]]
-        axes = [self.space.directions[direction].axis for direction, _ in box]
-        free = self.through is None
-        return tuple(
-            (direction, 0 if free and self.space.ordered[axis] and axes.count(axis) == 1 else level)
-            for (direction, level), axis in zip(box, axes, strict=True)
-        )
+        box = tuple((d, level) for d, level in self.space.tightest(point) if model[self.used[d]])
+        return box if self.through is not None else cornered(self.space, box)
+
+
+def cornered(space: Space, box: Box) -> Box:
+    """The term with each lone bound on an ordered axis at its tightest. It stays satisfiable."""
+    axes = [space.directions[direction].axis for direction, _ in box]
+    return tuple(
+        (direction, 0 if space.ordered[axis] and axes.count(axis) == 1 else level)
+        for (direction, level), axis in zip(box, axes, strict=True)
+    )

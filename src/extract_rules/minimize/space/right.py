@@ -72,8 +72,8 @@ def _finding(search: TermSearch, box: Box, question: Question) -> Finding:
     notes = finding.notes
     if reach.covered == 0 or (reach.support is not None and reach.support < NEAR_ZERO):
         notes += (
-            "This rule holds in a corner of the space where real rows are rare or absent. For one "
-            "that covers real rows, use a longer rule, or --data with --scope data.",
+            "This rule holds in a corner of the space where real rows are rare or absent. To cover "
+            "real rows, take a longer rule if one is listed, or use --data with --scope data.",
         )
     return replace(finding, support=reach.support, notes=notes)
 

@@ -55,6 +55,8 @@ class Seeker:
         region = self.space.where(term)
         if self.side.avoids(region):
             return None
+        if effort is not None and effort <= 0:
+            raise UndecidedError
         found = self.climb(region, clock)
         if not len(found):
             point = self.solve([self.condition(literal, clock) for literal in term], clock, effort)

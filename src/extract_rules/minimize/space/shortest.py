@@ -6,6 +6,7 @@ ruled out from below: propose a term that avoids the counterexamples so far, and
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from contextlib import AbstractContextManager, suppress
 
@@ -14,7 +15,7 @@ import numpy as np
 from extract_rules.minimize.space.domain import Points
 from extract_rules.minimize.space.growth import grown, least_ranks
 from extract_rules.minimize.space.input_solver import UndecidedError
-from extract_rules.minimize.space.proposals import Proposer
+from extract_rules.minimize.space.proposals import Proposer, cornered
 from extract_rules.minimize.space.seeker import Seeker
 from rule_solvers.clauses import TooLargeError, check_time
 from rule_solvers.clock import Clock
@@ -24,6 +25,8 @@ SMALL_EFFORT = 200_000
 """Propagations for a question that the search can do without an answer to."""
 
 _STARTS = 3
+_FRUITLESS_PROPOSALS = 250
+_MOST_REPLACED = 5
 
 
 def until_stopped() -> AbstractContextManager[None]:
@@ -69,24 +72,27 @@ class ShortestTerm:
             if self.best is None:
                 self.best, self.ideal = box, point
             box = self._by_worst_leaves(box, clock)
+            box = self._by_worst_leaves(self._tightened(box), clock)
             if len(box) < len(self.best):
                 self.best, self.ideal = box, point
         clock.report(len(self.best or ()), self.bound)
 
-    def shorten(self, clock: Clock, effort: int = SMALL_EFFORT) -> None:
+    def shorten(self, clock: Clock) -> None:
         """Drop the literals of the best term that a little solving shows it can do without."""
         for direction, _ in self.best or ():
             rest = tuple(bound for bound in self.best or () if bound[0] != direction)
-            if len(rest) >= self.bound and self.is_sound(rest, clock, effort):
+            rest = self._tightened(rest)
+            if len(rest) >= self.bound and self.is_sound(rest, clock, SMALL_EFFORT):
                 self.best = rest
                 clock.report(len(rest), self.bound)
 
-    def prove(self, clock: Clock, up_to: int | None = None) -> None:
+    def prove(self, clock: Clock, up_to: int | None = None, proposals: float = math.inf) -> None:
         """Raise the bound until it meets the best term's length, or passes `up_to`."""
         longest = len(self.space.directions)
         while not self.exhausted and (self.best is None or self.bound < len(self.best)):
-            if up_to is not None and self.bound > up_to:
+            if proposals <= 0 or (up_to is not None and self.bound > up_to):
                 return
+            proposals -= 1
             box = self.proposer(clock).propose(self.bound, clock)
             if box is None:
                 self.bound += 1
@@ -97,6 +103,25 @@ class ShortestTerm:
             else:
                 self.learn(box, point, clock)
             clock.report(None if self.best is None else len(self.best), self.bound)
+
+    def rebuild(self, clock: Clock) -> None:
+        """Look for a shorter term that keeps most of the best one's directions."""
+        random, fruitless = self.wanted.sampler.random, 0
+        while self.best and len(self.best) > self.bound and fruitless < _FRUITLESS_PROPOSALS:
+            proposer = self.proposer(clock)
+            replaced = random.integers(2, _MOST_REPLACED + 1)
+            kept = [proposer.used[d] for d, _ in random.permutation(self.best)[replaced:]]
+            fruitless += 1
+            with suppress(UndecidedError):
+                box = proposer.propose(len(self.best) - 1, clock, kept, SMALL_EFFORT)
+                if box is None:
+                    continue
+                if (point := self.unwanted.in_box(box, clock, SMALL_EFFORT)) is None:
+                    self.best, fruitless = box, 0
+                    self.shorten(clock)
+                    clock.report(len(self.best), self.bound)
+                else:
+                    self.learn(box, point, clock)
 
     def is_sound(self, box: Box, clock: Clock, effort: int | None) -> bool:
         """Whether the term is proved sound within the effort."""
@@ -119,6 +144,9 @@ class ShortestTerm:
             point = self.unwanted.pushed(point, self.ideal, self.unwanted.space.region(box))
         proposer.avoid(self.space.ranks(point[None])[:, 0])
         self.counterexamples.append(point)
+
+    def _tightened(self, box: Box) -> Box:
+        return box if self.through is not None else cornered(self.space, box)
 
     def _by_worst_leaves(self, box: Box, clock: Clock) -> Box:
         """Drop literals, least needed first, while each tree's worst leaf keeps the term sound."""

@@ -18,10 +18,12 @@ from extract_rules.minimize.space.widest import Shape, WidestTerm, shape_of
 from rule_solvers.clock import Clock
 from rule_solvers.problem import Box
 
-_PROOF_SHARE = 0.7
+_EARLY_SHARE = 0.35
+_PROOF_SHARE = 0.65
+_FIRST_PROPOSALS = 100
 _MOST_ROWS = 4000
 _MOST_SHAPES = 150
-_WORK_FOR_SHORTEST = 7_000
+_WORK_FOR_SHORTEST = 6_000
 _WORK_FOR_LONGER = 4_000
 _EFFORT_FOR_SHORTEST = 800_000
 _EXTRA_LITERALS = 3
@@ -56,6 +58,11 @@ class TermSearch:
         with until_stopped():
             shortest.start(clock)
             shortest.shorten(clock)
+        with until_stopped():
+            shortest.prove(clock.share(_EARLY_SHARE), max_size, _FIRST_PROPOSALS)
+        with until_stopped():
+            if max_size is None or shortest.bound <= max_size:
+                shortest.rebuild(clock.share(_EARLY_SHARE))
         is_answered = shortest.best is not None and len(shortest.best) <= (max_size or np.inf)
         with until_stopped():
             share = _PROOF_SHARE if is_answered else 1.0
@@ -88,8 +95,8 @@ class TermSearch:
             widest.improve(shapes, _WORK_FOR_LONGER, SMALL_EFFORT, clock)
             gain = self.share_covered(widest.best) - _MUCH_MORE * self.share_covered(shown[-1])
             if gain >= NEAR_ZERO / 3:
-                widest.trim(SMALL_EFFORT // 2, clock)
-                widest.widen(SMALL_EFFORT // 2, clock)
+                widest.trim(SMALL_EFFORT, clock)
+                widest.widen(SMALL_EFFORT, clock)
                 shown[1:] = [box for box in shown[1:] if len(box) < len(widest.best)]
                 shown.append(widest.best)
 
@@ -135,7 +142,7 @@ class TermSearch:
             )
         with until_stopped():
             matters = self.share_covered(widest.best) >= NEAR_ZERO
-            widest.widen(_EFFORT_FOR_SHORTEST if matters else SMALL_EFFORT, clock)
+            widest.widen(_EFFORT_FOR_SHORTEST * (4 if matters else 2), clock)
         self._tried.append(widest.best)
         return widest.best
 
@@ -147,7 +154,7 @@ class TermSearch:
             switch = proposer.solver.sat.new()
             with suppress(UndecidedError):
                 for _ in range(_MOST_SHAPES):
-                    other = proposer.propose(len(box), clock, switch, SMALL_EFFORT)
+                    other = proposer.propose(len(box), clock, [switch], SMALL_EFFORT)
                     if other is None:
                         return
                     proposer.forbid(shape_of(other), unless=-switch)

@@ -21,10 +21,10 @@ from rule_solvers.clock import Clock
 from rule_solvers.forest import PackedForest
 
 _POINTS = 1200
-_ROUNDS = 14
+_ROUNDS = 12
 _KEPT_ROUNDS = 3
 _MOVES_PER_ROUND = 4
-_MOST_TREES = 50
+_MOST_TREES = 40
 _EXTRA_MOVE = 0.05
 _STEP = 0.35
 _SMOOTHING = 3.0

@@ -107,14 +107,20 @@ class WidestTerm:
         return False
 
     def trim(self, effort: int, clock: Clock) -> None:
-        """Drop each bound that the term can be proved not to need."""
+        """Drop each bound that the term can be proved not to need, within the effort in all."""
+        until = self.unwanted.effort + effort
         for spare in shape_of(self.best):
             rest = tuple(bound for bound in self.best if bound[0] != spare)
-            if not _inside(self.refuting, rest).any() and self._is_sound(rest, effort, clock):
+            part = (until - self.unwanted.effort) // 2
+            if not _inside(self.refuting, rest).any() and self._is_sound(rest, part, clock):
                 self.best = rest
 
     def widen(self, effort: int, clock: Clock) -> None:
-        """Loosen each bound for as long as the term can be proved sound, the most useful first."""
+        """Loosen each bound for as long as the term can be proved sound, the most useful first.
+
+        `effort` is for all of it. Once that is spent, only the worst leaves can prove anything.
+        """
+        until = self.unwanted.effort + effort
         pending = list(shape_of(self.best))
         while pending:
             limits = {direction: self._loosest(direction) for direction in pending}
@@ -123,12 +129,13 @@ class WidestTerm:
             high, tries = limits[direction], 0
             while (low := dict(self.best)[direction]) < high:
                 level = high if tries < _BOLD_TRIES else (low + high + 1) // 2
-                verdict = self._is_sound(self._with(direction, level), effort, clock, direction)
+                part = (until - self.unwanted.effort) // (len(pending) + 3)
+                verdict = self._is_sound(self._with(direction, level), part, clock, direction)
                 if verdict:
                     self.best = self._with(direction, level)
                 elif verdict is None:
                     # Proofs only get harder towards the edge: give up half of what is left.
-                    high, effort = (low + level) // 2, effort // 2
+                    high = (low + level) // 2
                 else:
                     high, tries = min(level - 1, self._loosest(direction)), tries + 1
 
