@@ -64,6 +64,20 @@ def test_on_the_space_it_agrees_with_every_cell(seed):
             assert is_broken(weak, holds(formula, row), np.array([example.predicted == label]))[0]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_it_accepts_each_extracted_rule_and_refutes_a_shortened_one(seed):
+    sample = random_forest(seed, levels=3, features=2, depth=2, **VARIANTS[seed])
+    reading = {"theory": random_theory(seed, sample.model.ensemble), "allow_missing": seed == 3}
+    strong = [{"form": form} for form in ("dnf", "cnf", "any")]
+    weak = [{"weak": "right"}, {"weak": "left"}, {"weak": "left", "longest": True}]
+    for options in (*strong, *weak):
+        (rule,) = er.extract(sample.model, label=1, time_limit=5, **options, **reading)
+        assert rule.formula is None or verify(sample.model, rule).status == "holds"
+        if rule.kind != "left" and rule.status == "optimal" and rule.terms and rule.size:
+            shortened = formulas.dnf([rule.terms[0][1:], *rule.terms[1:]])
+            assert verify(sample.model, replace(rule, formula=shortened)).status == "refuted"
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_on_rows_it_counts_the_errors(seed):
     sample = random_forest(seed, **VARIANTS[seed % 4])

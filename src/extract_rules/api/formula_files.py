@@ -68,7 +68,7 @@ def _meaning(selection: Selection) -> str:
         vote = "a hard" if selection.setting.assumptions.vote == "hard" else "the model's own"
         return f"The class formula of {label}, exact for {vote} vote."
     trees, needed = selection.agreeing
-    if needed < len(trees):
+    if selection.paper:
         return (
             f"The paper's class forest formula of {label}: at least {needed} of the {len(trees)} "
             "trees name it. This may differ from the model's own vote."

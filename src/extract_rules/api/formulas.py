@@ -114,6 +114,7 @@ class Selection:
     setting: Setting
     label: int
     agreeing: tuple[tuple[int, ...], int] | None
+    paper: bool = False
 
     @classmethod
     def of(
@@ -128,7 +129,7 @@ class Selection:
                 "trees do not: leave them out"
             )
         if trees is None:
-            return cls(setting, index, (tuple(range(count)), count // 2 + 1))
+            return cls(setting, index, (tuple(range(count)), count // 2 + 1), paper=True)
         if paper:
             raise InputError("--paper takes every majority of the trees: leave out --trees")
         chosen = tuple(dict.fromkeys(trees)) if isinstance(trees, Sequence) else ()
@@ -182,9 +183,9 @@ class Selection:
 
     def _most_literals(self) -> str:
         ensemble = self.setting.ensemble
-        if self.agreeing is not None and len(self.agreeing[0]) == self.agreeing[1]:
+        if self.agreeing is not None and not self.paper:
             return ""
-        bound = class_formula_log10(ensemble, self.label, paper=self.agreeing is not None)
+        bound = class_formula_log10(ensemble, self.label, paper=self.paper)
         return "" if bound is None else f" (at most 10^{math.ceil(bound)} literals)"
 
 

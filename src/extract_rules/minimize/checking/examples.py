@@ -74,8 +74,8 @@ def _round_number(above: float, at_most: float, whole: bool) -> float:
     """A short number inside the interval, clear of its ends where there is room."""
     low, high = _finite(above, at_most)
     middle = low / 2 + high / 2
-    if whole:
-        middle = float(math.ceil(middle))
+    if whole or low < round(middle) <= high:
+        middle = float(math.ceil(middle) if whole else round(middle))
     if not above < middle <= at_most:
         return high
     return shortest_decimal(middle, lambda value: low < value <= high) + 0.0
