@@ -1,0 +1,1 @@
+"""Our rules beside those of other methods. Run it with `python -m benchmarks.compare`."""

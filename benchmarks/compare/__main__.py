@@ -1,0 +1,5 @@
+import sys
+
+from benchmarks.compare.command import main
+
+sys.exit(main())
