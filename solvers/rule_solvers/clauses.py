@@ -1,16 +1,18 @@
-"""Clauses under construction, in DIMACS numbering, and a SAT solver that follows their growth."""
+"""Clauses under construction, in DIMACS numbering, and circuits made of them."""
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-
-from pysat.solvers import Solver
 
 from rule_solvers.clock import Clock
 
 MAX_LITERALS = 12_000_000
-"""With the solver's own copy, this many take about a gigabyte."""
+"""With the solver's own copy, this many take up to a gigabyte."""
+
+TRUE = 1
+"""Every circuit starts with this variable fixed, so that constants need no special case."""
+FALSE = -TRUE
 
 _CHUNK = 5_000
 
@@ -24,9 +26,13 @@ class Cnf:
 
     def __init__(self, top: int = 0, clauses: Iterable[Sequence[int]] = ()) -> None:
         self.top = top
-        self.clauses: list[Sequence[int]] = []
-        self._literals = 0
+        # Laid end to end, clauses take a tenth of the memory that lists of Python integers do.
+        self._literals = array("i")
+        self._starts = array("i", [0])
         self.extend(clauses)
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
 
     def new(self) -> int:
         self.top += 1
@@ -38,14 +44,14 @@ class Cnf:
         return range(self.top - count + 1, self.top + 1)
 
     def add(self, *clause: int) -> None:
-        self.extend((clause,))
+        if len(self._literals) + len(clause) > MAX_LITERALS:
+            raise TooLargeError
+        self._literals.extend(clause)
+        self._starts.append(len(self._literals))
 
     def extend(self, clauses: Iterable[Sequence[int]]) -> None:
         for clause in clauses:
-            self._literals += len(clause)
-            if self._literals > MAX_LITERALS:
-                raise TooLargeError
-            self.clauses.append(clause)
+            self.add(*clause)
 
     def at_most(self, most: int, literals: Sequence[int]) -> None:
         """Sinz's counter: `counts[i]` holds once more than i of the literals so far do."""
@@ -61,58 +67,41 @@ class Cnf:
     def at_most_one(self, literals: Sequence[int]) -> None:
         self.at_most(1, literals)
 
-    def since(self, start: int, clock: Clock) -> Iterator[Sequence[int]]:
+    def since(self, start: int, clock: Clock) -> Iterator[list[int]]:
         """The clauses from `start` on. Raises TimeoutError if the clock expires on the way."""
-        for first in range(start, len(self.clauses), _CHUNK):
-            check_time(clock)
-            yield from self.clauses[first : first + _CHUNK]
+        for index in range(start, len(self)):
+            if (index - start) % _CHUNK == 0:
+                check_time(clock)
+            yield self._literals[self._starts[index] : self._starts[index + 1]].tolist()
 
 
-@dataclass(frozen=True)
-class Assignment:
-    """`literal in assignment` says whether the literal holds."""
+class Circuit(Cnf):
+    """Clauses with the constants TRUE and FALSE, and gates that fold them."""
 
-    true_variables: frozenset[int]
+    def __init__(self) -> None:
+        super().__init__(TRUE)
+        super().add(TRUE)
 
-    @classmethod
-    def of(cls, model: Iterable[int]) -> Assignment:
-        return cls(frozenset(literal for literal in model if literal > 0))
+    def add(self, *clause: int) -> None:
+        if TRUE not in clause:
+            Cnf.add(self, *clause)
 
-    def __contains__(self, literal: int) -> bool:
-        return (abs(literal) in self.true_variables) == (literal > 0)
+    def all_of(self, parts: Iterable[int]) -> int:
+        """A literal that is true exactly when all the parts are."""
+        needed = [part for part in dict.fromkeys(parts) if part != TRUE]
+        if FALSE in needed:
+            return FALSE
+        if len(needed) <= 1:
+            return needed[0] if needed else TRUE
+        whole = self.new()
+        for part in needed:
+            self.add(-whole, part)
+        self.add(whole, *(-part for part in needed))
+        return whole
 
-
-class FollowingSolver:
-    """Glucose, given whatever was added to a `Cnf` since the last call. A context manager.
-
-    `conflicts` limits all of its calls together.
-    """
-
-    def __init__(self, cnf: Cnf, clock: Clock, conflicts: int | None = None) -> None:
-        self._cnf, self._clock, self._conflicts = cnf, clock, conflicts
-        self._given = 0
-        self.glucose = Solver(name="glucose4")
-
-    def __enter__(self) -> FollowingSolver:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.glucose.delete()
-
-    def solve(self, assumed: Sequence[int] = ()) -> Assignment | None:
-        """A model, or None if there is none. Raises TimeoutError when time or conflicts run out."""
-        check_time(self._clock)
-        for clause in self._cnf.since(self._given, self._clock):
-            self.glucose.add_clause(clause)
-        self._given = len(self._cnf.clauses)
-        if self._conflicts is not None:
-            left = self._conflicts - self.glucose.accum_stats()["conflicts"]
-            self.glucose.conf_budget(max(left, 1))
-        with self._clock.interrupting(self.glucose.interrupt):
-            satisfiable = self.glucose.solve_limited(list(assumed), expect_interrupt=True)
-        if satisfiable is None:
-            raise TimeoutError
-        return Assignment.of(self.glucose.get_model()) if satisfiable else None
+    def any_of(self, parts: Iterable[int]) -> int:
+        """A literal that is true exactly when one of the parts is."""
+        return -self.all_of(-part for part in parts)
 
 
 def check_time(clock: Clock) -> None:

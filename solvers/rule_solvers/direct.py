@@ -13,11 +13,12 @@ from itertools import takewhile
 
 import numpy as np
 
-from rule_solvers.clauses import MAX_LITERALS, Assignment, Cnf, TooLargeError, check_time
+from rule_solvers.clauses import MAX_LITERALS, Cnf, TooLargeError, check_time
 from rule_solvers.clock import Clock
 from rule_solvers.greedy import greedy_boxes
 from rule_solvers.maxsat import minimise
 from rule_solvers.problem import Box, BoxProblem, Cover
+from rule_solvers.sat import Assignment
 
 _ROWS_PER_ROUND = 8
 _MAX_ANCHOR_TRIES = 2_000
@@ -90,7 +91,7 @@ class _Search:
             enough=max(self.cover.bound, self._max_cost or 0),
             accept=encoding.accept,
         )
-        boxes = encoding.boxes(found.assignment) if found.assignment else self.cover.boxes
+        boxes = self.cover.boxes if found.assignment is None else encoding.boxes(found.assignment)
         # A cover either fits the slots, or has more terms than there are slots.
         fitting = below if found.finished and found.assignment is None else found.bound
         bound = max(self.cover.bound, min(fitting, self.costs.least_cost(slots + 1)))

@@ -11,10 +11,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from rule_solvers.clauses import Assignment, Cnf, FollowingSolver, TooLargeError, check_time
+from rule_solvers.clauses import Cnf, TooLargeError, check_time
 from rule_solvers.clock import Clock
 from rule_solvers.factoring import Node, gate, leaves, truth
 from rule_solvers.problem import BoxProblem
+from rule_solvers.sat import Assignment, Solver
 
 _PROOF_SHARE = 0.6
 _MOST_LEAVES = 40
@@ -54,14 +55,14 @@ def _formula_with(problem: BoxProblem, size: int, rows: list[int], clock: Clock)
     for row in rows:
         check_time(clock)
         trees.add_row(row)
-    with FollowingSolver(trees.cnf, clock) as solver:
-        while (model := solver.solve()) is not None:
-            node = trees.formula(model)
-            wrong = np.flatnonzero(truth(problem, node) != problem.wanted)
-            if not len(wrong):
-                return node
-            rows.append(int(wrong[len(wrong) // 2]))
-            trees.add_row(rows[-1])
+    solver = Solver(trees.cnf)
+    while (model := solver.solve((), clock)) is not None:
+        node = trees.formula(model)
+        wrong = np.flatnonzero(truth(problem, node) != problem.wanted)
+        if not len(wrong):
+            return node
+        rows.append(int(wrong[len(wrong) // 2]))
+        trees.add_row(rows[-1])
     return None
 
 

@@ -16,8 +16,9 @@ from pysat.card import ITotalizer
 from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
 
-from rule_solvers.clauses import Assignment, Cnf, FollowingSolver, TooLargeError, check_time
+from rule_solvers.clauses import Cnf, TooLargeError, check_time
 from rule_solvers.clock import Clock
+from rule_solvers.sat import Assignment, Solver, UndecidedError
 
 # Counting conflicts, not seconds, keeps the answer of a finished search the same from run to run.
 _FIRST_DESCENT_CONFLICTS = 3_000
@@ -56,7 +57,7 @@ def minimise(
     ceiling = len(costly) + 1 if below is None else min(below, len(costly) + 1)
     search = _Search(cnf, costly, accept, ceiling, enough)
     with suppress(TooLargeError):
-        with suppress(TimeoutError):
+        with suppress(TimeoutError, UndecidedError):
             search.descend(clock.share(_FIRST_DESCENT_SHARE), _FIRST_DESCENT_CONFLICTS)
         with suppress(TimeoutError):
             search.relax_cores(clock.share(_CORE_SHARE if search.can_count else 1.0))
@@ -107,24 +108,24 @@ class _Search:
     def descend(self, clock: Clock, conflicts: int | None) -> None:
         if self.done:
             return
-        with FollowingSolver(self.cnf, clock, conflicts) as solver:
-            solver.glucose.set_phases([-literal for literal in self.costly])
-            more_than: list[int] = []
-            stride = 1
-            while not self.done:
-                limited = self.ceiling <= len(self.costly)
-                if limited and not more_than:
-                    if not self.can_count:
-                        return
-                    more_than = self._count(solver)
-                # Strides double while they succeed, but keep away from the hard end of the range.
-                stride = max(1, min(stride, (self.ceiling - self.bound) // 4)) if limited else 1
-                most = self.ceiling - stride
-                model = solver.solve([-more_than[most]] if limited else [])
-                if model is None:
-                    self.bound, stride = most + 1, 1
-                elif self._offer(model, clock):
-                    stride *= 2
+        solver = Solver(self.cnf, conflicts)
+        solver.glucose.set_phases([-literal for literal in self.costly])
+        more_than: list[int] = []
+        stride = 1
+        while not self.done:
+            limited = self.ceiling <= len(self.costly)
+            if limited and not more_than:
+                if not self.can_count:
+                    return
+                more_than = self._count(solver)
+            # Strides double while they succeed, but keep away from the hard end of the range.
+            stride = max(1, min(stride, (self.ceiling - self.bound) // 4)) if limited else 1
+            most = self.ceiling - stride
+            model = solver.solve([-more_than[most]] if limited else [], clock)
+            if model is None:
+                self.bound, stride = most + 1, 1
+            elif self._offer(model, clock):
+                stride *= 2
 
     def relax_cores(self, clock: Clock) -> None:
         if self.done:
@@ -140,7 +141,7 @@ class _Search:
             self._supervise(rc2, clock)
             with suppress(_SettledError), clock.interrupting(rc2.oracle.interrupt):
                 while not self.done:
-                    given = len(self.cnf.clauses)
+                    given = len(self.cnf)
                     model = rc2.compute()
                     rc2.adapt = False
                     self.bound = self.ceiling if model is None else self._raised_to(rc2.cost)
@@ -170,7 +171,7 @@ class _Search:
     def _raised_to(self, cost: int) -> int:
         return min(self.ceiling, max(self.bound, cost))
 
-    def _count(self, solver: FollowingSolver) -> list[int]:
+    def _count(self, solver: Solver) -> list[int]:
         """Variables of which the i-th holds whenever more than i costly literals do."""
         with ITotalizer(list(self.costly), ubound=self.ceiling - 1, top_id=self.cnf.top) as counter:
             solver.glucose.append_formula(counter.cnf.clauses)

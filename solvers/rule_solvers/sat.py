@@ -1,105 +1,78 @@
-"""Circuits as clauses, and an incremental SAT solver that keeps to a clock and a budget."""
+"""An incremental SAT solver that keeps to a clock and a budget."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
 from pysat.solvers import Glucose4
 
-from rule_solvers.clauses import TooLargeError, check_time
+from rule_solvers.clauses import Cnf, check_time
 from rule_solvers.clock import Clock
 
-TRUE = 1
-"""Every set of clauses starts with this variable fixed, so that constants need no special case."""
-FALSE = -TRUE
 
-MAX_LITERALS = 30_000_000
-"""A solver with this many takes under a gigabyte."""
-_OVERHEAD = 6
-"""What a clause costs beyond its literals, counted in literals."""
+class UndecidedError(Exception):
+    """A question needed more effort than it was allowed."""
 
 
-class Circuit:
-    """Clauses as lists of DIMACS literals, with gates that fold constants."""
+class Assignment:
+    """`literal in assignment` says whether it holds. A variable that is not listed is false."""
 
-    def __init__(self) -> None:
-        self.variables = TRUE
-        self.clauses: list[list[int]] = []
-        self._added = 0
-        self._store([TRUE])
+    def __init__(self, in_order: Sequence[int]) -> None:
+        """Takes the variables from 1 on, each with its sign."""
+        self._in_order = in_order
 
-    def new(self) -> int:
-        self.variables += 1
-        return self.variables
+    @classmethod
+    def of(cls, literals: Iterable[int]) -> Assignment:
+        true = {literal for literal in literals if literal > 0}
+        return cls([v if v in true else -v for v in range(1, max(true, default=0) + 1)])
 
-    def add(self, clause: list[int]) -> None:
-        if TRUE not in clause:
-            self._added += len(clause) + _OVERHEAD
-            if self._added > MAX_LITERALS:
-                raise TooLargeError
-            self._store(clause)
-
-    def all_of(self, parts: Iterable[int]) -> int:
-        """A literal that is true exactly when all the parts are."""
-        needed = [part for part in dict.fromkeys(parts) if part != TRUE]
-        if FALSE in needed:
-            return FALSE
-        if len(needed) <= 1:
-            return needed[0] if needed else TRUE
-        whole = self.new()
-        for part in needed:
-            self.add([-whole, part])
-        self.add([whole, *(-part for part in needed)])
-        return whole
-
-    def any_of(self, parts: Iterable[int]) -> int:
-        """A literal that is true exactly when one of the parts is."""
-        return -self.all_of(-part for part in parts)
-
-    def _store(self, clause: list[int]) -> None:
-        self.clauses.append(clause)
+    def __contains__(self, literal: int) -> bool:
+        if abs(literal) > len(self._in_order):
+            return literal < 0
+        return self._in_order[abs(literal) - 1] == literal
 
 
-class Solver(Circuit):
-    """Clauses that go straight into Glucose, which can be interrupted and releases the GIL."""
+class Solver:
+    """Glucose, given whatever was added to a `Cnf` since the last call.
 
-    def __init__(self) -> None:
-        self._glucose = Glucose4()
-        super().__init__()
+    Glucose can be interrupted, and releases the GIL. `conflicts` limits all calls together.
+    """
+
+    def __init__(self, cnf: Cnf, conflicts: int | None = None) -> None:
+        self._cnf, self._conflicts = cnf, conflicts
+        self._given = 0
+        self.glucose = Glucose4()
 
     @property
     def effort(self) -> int:
         """Propagations so far: a measure of work that is the same on every machine."""
-        return int(self._glucose.accum_stats()["propagations"])
+        return int(self.glucose.accum_stats()["propagations"])
 
     def solve(
-        self, assumptions: Sequence[int], clock: Clock, effort: int | None = None
-    ) -> bool | None:
-        """Whether the clauses and the assumptions can all hold; None if the effort ran out.
+        self, assumed: Sequence[int], clock: Clock, effort: int | None = None
+    ) -> Assignment | None:
+        """A model in which the assumptions hold, or None if there is none.
 
-        Raises TimeoutError if the clock expires. The solver can be used again afterwards.
+        Raises TimeoutError if the clock expires, and UndecidedError if the effort or the conflicts
+        run out. The solver can be used again afterwards.
         """
+        glucose = self.glucose
         check_time(clock)
-        self._glucose.clear_interrupt()
-        self._glucose.prop_budget(-1 if effort is None else max(effort, 1))
-        with clock.interrupting(self._glucose.interrupt):
-            answer: bool | None = self._glucose.solve_limited(assumptions, expect_interrupt=True)
-        if answer is None:
+        for clause in self._cnf.since(self._given, clock):
+            glucose.add_clause(clause)
+            self._given += 1
+        glucose.clear_interrupt()
+        # A negative budget lifts both kinds, so this must come first.
+        glucose.prop_budget(-1 if effort is None else max(effort, 1))
+        if self._conflicts is not None:
+            glucose.conf_budget(max(self._conflicts - glucose.accum_stats()["conflicts"], 1))
+        with clock.interrupting(glucose.interrupt):
+            satisfiable = glucose.solve_limited(list(assumed), expect_interrupt=True)
+        if satisfiable is None:
             check_time(clock)
-        return answer
-
-    def model(self, variables: int | None = None) -> NDArray[np.bool_]:
-        """The last solution, indexed by variable, up to the given one."""
-        values = np.zeros((variables or self.variables) + 1, dtype=bool)
-        found = self._glucose.get_model()[: len(values) - 1]
-        values[1 : len(found) + 1] = np.array(found) > 0
-        return values
+            raise UndecidedError
+        return Assignment(glucose.get_model()) if satisfiable else None
 
     def core(self) -> set[int]:
-        """Assumptions that were enough to make the last call fail."""
-        return set(self._glucose.get_core() or ())
-
-    def _store(self, clause: list[int]) -> None:
-        self._glucose.add_clause(clause or [FALSE])
+        """After None from `solve`: assumptions that were enough to make it fail."""
+        return set(self.glucose.get_core() or ())

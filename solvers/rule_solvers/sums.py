@@ -14,9 +14,8 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 from typing import TypeAlias
 
-from rule_solvers.clauses import check_time
+from rule_solvers.clauses import FALSE, TRUE, Circuit, check_time
 from rule_solvers.clock import Clock
-from rule_solvers.sat import FALSE, TRUE, Circuit
 
 Ladder: TypeAlias = dict[int, int]
 
@@ -66,14 +65,14 @@ class _Totalizer:
             }
         ladder = {rung: self.cnf.new() for rung in sorted(set(rung_of.values()))}
         for lower, higher in pairwise(ladder.values()):
-            self.cnf.add([-higher, lower])
+            self.cnf.add(-higher, lower)
         rising = [(0, TRUE), *sorted(right.items())]
         for a, reached_a in [(0, TRUE), *sorted(left.items())]:
             previous = None
             for b, reached_b in rising:
                 rung = rung_of.get(min(a + b, self.limit + 1))
                 if rung is not None and rung != previous:
-                    self.cnf.add([-reached_a, -reached_b, ladder[rung]])
+                    self.cnf.add(-reached_a, -reached_b, ladder[rung])
                     previous = rung
         return ladder
 
@@ -120,7 +119,7 @@ def _digits(cnf: Circuit, ladder: Ladder) -> dict[int, int]:
     digits = {place: cnf.new() for place in places}
     for (value, reached), (_, passed) in pairwise(rungs):
         for place, digit in digits.items():
-            cnf.add([-reached, passed, digit if value >> place & 1 else -digit])
+            cnf.add(-reached, passed, digit if value >> place & 1 else -digit)
     return digits
 
 
@@ -128,8 +127,8 @@ def _adder(cnf: Circuit, inputs: list[int]) -> tuple[int, int]:
     a, b, c = [*inputs, FALSE][:3]
     digit, carry = cnf.new(), cnf.new()
     for x, y, z in product((1, -1), repeat=3):
-        cnf.add([-x * a, -y * b, -z * c, x * y * z * digit])
+        cnf.add(-x * a, -y * b, -z * c, x * y * z * digit)
     for x, y in ((a, b), (a, c), (b, c)):
-        cnf.add([-x, -y, carry])
-        cnf.add([x, y, -carry])
+        cnf.add(-x, -y, carry)
+        cnf.add(x, y, -carry)
     return digit, carry

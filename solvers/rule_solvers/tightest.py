@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from rule_solvers.clauses import Assignment, Cnf
+from rule_solvers.clauses import Cnf
 from rule_solvers.clock import Clock
 from rule_solvers.maxsat import minimise
 from rule_solvers.problem import Box, BoxProblem
+from rule_solvers.sat import Assignment
 
 _ROWS_PER_ROUND = 50
 

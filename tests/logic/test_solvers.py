@@ -14,7 +14,7 @@ from extract_rules.minimize.binning import bin_rows
 from extract_rules.trees.features import Feature
 from extract_rules.trees.grid import Grid
 from rule_solvers import clauses, direct, maxsat
-from rule_solvers.clauses import Cnf, FollowingSolver
+from rule_solvers.clauses import Cnf
 from rule_solvers.clock import Clock
 from rule_solvers.direct import direct_cover
 from rule_solvers.factoring import factored, leaves, truth
@@ -22,6 +22,7 @@ from rule_solvers.formula_trees import smaller_formula
 from rule_solvers.greedy import greedy_boxes
 from rule_solvers.maxsat import minimise
 from rule_solvers.problem import BoxProblem
+from rule_solvers.sat import Solver
 from support.brute_force import BruteForce
 
 
@@ -85,9 +86,9 @@ def test_minimise_with_lazy_clauses(seed, cores_only, monkeypatch):
 def test_at_most(most):
     cnf = Cnf(4)
     cnf.at_most(most, [1, 2, 3, 4])
-    with FollowingSolver(cnf, clock()) as solver:
-        for world in itertools.product(*((v, -v) for v in range(1, 5))):
-            assert (solver.solve(world) is not None) == (sum(v > 0 for v in world) <= most)
+    solver = Solver(cnf)
+    for world in itertools.product(*((v, -v) for v in range(1, 5))):
+        assert (solver.solve(world, clock()) is not None) == (sum(v > 0 for v in world) <= most)
 
 
 @pytest.mark.parametrize("objective", ["literals", "terms"])

@@ -17,47 +17,53 @@ from extract_rules.minimize.space import vote_cnf
 from extract_rules.minimize.space.arena import arenas
 from extract_rules.trees.ensemble import Vote
 from extract_rules.trees.features import Feature
+from rule_solvers.clauses import Circuit
 from rule_solvers.clock import Clock
-from rule_solvers.sat import Solver
+from rule_solvers.sat import Solver, UndecidedError
 from rule_solvers.sums import at_most, at_most_in_binary
 from support.small_spaces import ensemble_of, random_world, world_of
 
 
 @pytest.mark.parametrize("seed", range(24))
 def test_a_limit_on_a_sum(seed):
-    random, clock, solver = np.random.default_rng(seed), Clock(600), Solver()
+    random, clock, cnf = np.random.default_rng(seed), Clock(600), Circuit()
     values = [np.unique(random.integers(1, 40, 3)).tolist() for _ in range(1 + seed % 4)]
-    ladders = [{value: solver.new() for value in some} for some in values]
+    ladders = [{value: cnf.new() for value in some} for some in values]
     limit = int(random.integers(-1, sum(map(max, values)) + 2))
-    whole, is_exact = at_most(solver, ladders, limit, clock)
-    coarse, claims_exact = at_most(solver, ladders, limit, clock, rungs=2)
-    binary = at_most_in_binary(solver, ladders, limit, clock)
+    whole, is_exact = at_most(cnf, ladders, limit, clock)
+    coarse, claims_exact = at_most(cnf, ladders, limit, clock, rungs=2)
+    binary = at_most_in_binary(cnf, ladders, limit, clock)
     assert is_exact
+    solver = Solver(cnf)
     for addends in product(*([0, *some] for some in values)):
         pairs = zip(addends, ladders, strict=True)
         fixed = [x for addend, ladder in pairs for rung, x in ladder.items() if rung <= addend]
         within = sum(addends) <= limit
-        assert solver.solve([whole, *fixed], clock) == within
-        assert solver.solve([binary, *fixed], clock) == within
+        assert (solver.solve([whole, *fixed], clock) is not None) == within
+        assert (solver.solve([binary, *fixed], clock) is not None) == within
         if within or claims_exact:
-            assert solver.solve([coarse, *fixed], clock) == within
+            assert (solver.solve([coarse, *fixed], clock) is not None) == within
 
 
-def pigeons(solver, holes):
-    seats = [[solver.new() for _ in range(holes)] for _ in range(holes + 1)]
+def pigeons(holes, conflicts=None):
+    cnf = Circuit()
+    seats = [[cnf.new() for _ in range(holes)] for _ in range(holes + 1)]
     for index, pigeon in enumerate(seats):
-        solver.add(pigeon)
+        cnf.add(*pigeon)
         for other, hole in product(seats[:index], range(holes)):
-            solver.add([-pigeon[hole], -other[hole]])
-    return solver
+            cnf.add(-pigeon[hole], -other[hole])
+    return Solver(cnf, conflicts)
 
 
 def test_a_solver_out_of_effort_or_time_does_not_claim_a_refutation():
-    solver = pigeons(Solver(), 7)
-    assert solver.solve([], Clock(600), effort=50) is None
-    assert solver.solve([], Clock(600)) is False
+    solver = pigeons(7)
+    with pytest.raises(UndecidedError):
+        solver.solve([], Clock(600), effort=50)
+    assert solver.solve([], Clock(600)) is None
+    with pytest.raises(UndecidedError):
+        pigeons(7, conflicts=5).solve([], Clock(600))
     with pytest.raises(TimeoutError):
-        pigeons(Solver(), 20).solve([], Clock(0.05))
+        pigeons(20).solve([], Clock(0.05))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -120,7 +126,7 @@ def test_a_class_that_trails_but_ties_in_probability_is_found():
 @pytest.mark.parametrize("seed", range(20))
 def test_dimacs_is_satisfiable_on_the_class_and_says_when_it_rounds(seed):
     world = random_world(seed)
-    text = class_dimacs(world.setting, 1)
+    text = class_dimacs(world.setting, 1, Clock(600))
     table = [line.split(" ", 3)[2:] for line in text.splitlines() if line.startswith("c letter ")]
     truths = {int(n): holds(literal_from_json(json.loads(x)), world.inputs) for n, x in table}
     is_exact = "c Exact:" in text
@@ -146,7 +152,7 @@ def test_dimacs_stays_small_where_the_class_formula_is_astronomical():
     letters = [Literal(feature.name, "<=", 0.0) for feature in features]
     trees = [(index, np.array([1.0, 0.0]), np.array([0.0, 1.0])) for index in range(101)]
     ensemble = ensemble_of(features, letters, trees, Vote((0.0, 0.0)))
-    text = class_dimacs(world_of(ensemble, [[0]] * 101).setting, 1)
+    text = class_dimacs(world_of(ensemble, [[0]] * 101).setting, 1, Clock(600))
     clauses = CNF(from_string=text).clauses
     assert len(clauses) < 101**2
     with Glucose4(clauses) as solver:

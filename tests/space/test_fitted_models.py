@@ -16,7 +16,7 @@ from extract_rules.inputs.tables import read_table
 from extract_rules.logic.formulas import And, dnf, groups
 from extract_rules.logic.table import holds
 from extract_rules.minimize.space import answer, seeker, strong
-from rule_solvers import sat
+from rule_solvers import clauses
 from support.forests import random_rows
 from support.small_spaces import CountingClock, World, bits, random_world
 
@@ -104,11 +104,11 @@ def test_a_strong_rule_out_of_reach_is_unknown_with_advice():
     assert "--data" in rule.notes[-1] and "--budget" in rule.notes[-1]
 
 
-@pytest.mark.parametrize("limit", [(seeker, "_MOST_NODES"), (sat, "MAX_LITERALS")])
+@pytest.mark.parametrize("limit", [(seeker, "_MOST_NODES"), (clauses, "MAX_LITERALS")])
 def test_a_model_too_large_for_the_solver_still_gets_a_sound_rule(diagonal, limit, monkeypatch):
     forest, _ = diagonal
     least = asking(forest).ask(1, weak="right")[0].size
-    monkeypatch.setattr(*limit, 0)
+    monkeypatch.setattr(*limit, 1)
     (rule,) = asking(forest).ask(1, weak="right")
     fresh = pd.DataFrame(np.random.default_rng(0).normal(0, 2, (20_000, 2)), columns=list("ab"))
     selected = holds(rule.formula, read_table(fresh))

@@ -34,13 +34,13 @@ def listing(selection: Selection, exact: bool, first: int | None, limit: int, cl
     return "\n".join([*heading, *(f"    {line}" for line in body)]) + "\n"
 
 
-def dimacs(selection: Selection) -> str:
+def dimacs(selection: Selection, clock: Clock) -> str:
     from extract_rules.export.dimacs import class_dimacs
 
     if selection.agreeing is None:
-        return class_dimacs(selection.setting, selection.label)
+        return class_dimacs(selection.setting, selection.label, clock)
     setting = _agreement_as_a_vote(selection.setting, selection.label, *selection.agreeing)
-    return f"c {_meaning(selection)}\n{class_dimacs(setting, selection.label)}"
+    return f"c {_meaning(selection)}\n{class_dimacs(setting, selection.label, clock)}"
 
 
 def smtlib(selection: Selection) -> str:

@@ -143,9 +143,9 @@ class _Request:
             from extract_rules.export.wcnf import class_wcnf
 
             return class_wcnf(selection.setting, selection.label, self.objective == "terms", clock)
-        return (formula_files.smtlib if self.format == "smtlib" else formula_files.dimacs)(
-            selection
-        )
+        if self.format == "smtlib":
+            return formula_files.smtlib(selection)
+        return formula_files.dimacs(selection, clock)
 
 
 def _numbers(trees: str | None) -> list[int] | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Iterator
 
 from extract_rules.errors import InputError
@@ -15,23 +14,22 @@ from extract_rules.minimize.space.input_cnf import InputCnf
 from extract_rules.minimize.space.sides import Side
 from extract_rules.minimize.space.vote_cnf import VoteCnf
 from extract_rules.trees.predictor import Predictor
-from rule_solvers.clauses import TooLargeError
+from rule_solvers.clauses import Circuit, TooLargeError
 from rule_solvers.clock import Clock
-from rule_solvers.sat import Circuit
 
 
-def class_dimacs(setting: Setting, label: int) -> str:
+def class_dimacs(setting: Setting, label: int, clock: Clock) -> str:
     """Clauses that can be satisfied for the inputs of the class, with a table of the letters."""
     space = Space(setting.ensemble, setting.assumptions)
     side = Side(space, Predictor(setting.ensemble, space.grid), label, inside=True)
-    cnf, forever = Circuit(), Clock(math.inf)
+    cnf = Circuit()
     letters = [cnf.new() for _ in setting.ensemble.letters]
     try:
-        vote = VoteCnf(side, InputCnf(space, cnf), forever)
-        vote.sharpen(forever)
+        vote = VoteCnf(side, InputCnf(space, cnf), clock)
+        vote.sharpen(clock)
         for letter, meaning in zip(letters, vote.letters, strict=True):
-            cnf.add([-letter, meaning])
-            cnf.add([letter, -meaning])
+            cnf.add(-letter, meaning)
+            cnf.add(letter, -meaning)
     except TooLargeError:
         raise InputError(
             "the CNF of this model is too large to write: use fewer or shallower trees"
@@ -39,8 +37,8 @@ def class_dimacs(setting: Setting, label: int) -> str:
     lines = [f"c {line}" for line in _description(side)]
     for variable, literal in zip(letters, setting.ensemble.letters, strict=True):
         lines.append(f"c letter {variable} {json.dumps(literal_to_json(literal))}")
-    lines.append(f"p cnf {cnf.variables} {len(cnf.clauses)}")
-    lines += (" ".join(map(str, [*clause, 0])) for clause in cnf.clauses)
+    lines.append(f"p cnf {cnf.top} {len(cnf)}")
+    lines += (" ".join(map(str, [*clause, 0])) for clause in cnf.since(0, clock))
     return "\n".join(lines) + "\n"
 
 

@@ -30,9 +30,9 @@ def class_wcnf(setting: Setting, label: int, count_terms: bool, clock: Clock) ->
         "c A used term is the conjunction of the literals whose variables are true. Where several",
         "c bound a feature from the same side, the first listed implies the rest and counts alone.",
         *_table(problem, encoding),
-        f"p wcnf {cnf.top} {len(cnf.clauses) + len(encoding.costly)} {hard}",
+        f"p wcnf {cnf.top} {len(cnf) + len(encoding.costly)} {hard}",
         *(f"1 {-literal} 0" for literal in encoding.costly),
-        *(f"{hard} {' '.join(map(str, clause))} 0" for clause in cnf.clauses),
+        *(f"{hard} {' '.join(map(str, clause))} 0" for clause in cnf.since(0, clock)),
     ]
     return "\n".join(lines) + "\n"
 

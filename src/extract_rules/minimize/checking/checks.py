@@ -16,7 +16,7 @@ from extract_rules.logic.rules import Assumptions, Kind, Scope
 from extract_rules.logic.table import Table, holds, is_missing
 from extract_rules.minimize.checking.refutation import (
     Claim,
-    UndecidedError,
+    UnconfirmedError,
     is_satisfiable,
     refute,
 )
@@ -91,9 +91,9 @@ def check_on_space(setting: Setting, claim: Claim, clock: Clock) -> Check:
         found = refute(setting, claim, clock)
     except TimeoutError:
         return replace(check, status="unknown", notes=(_OUT_OF_TIME,))
-    except UndecidedError:
+    except UnconfirmedError:
         return replace(check, status="unknown", notes=(_UNDECIDED,))
-    with suppress(TimeoutError, UndecidedError):
+    with suppress(TimeoutError, UnconfirmedError):
         if found is None:
             if claim.kind == "right" and not is_satisfiable(setting, claim.formula, clock):
                 check = replace(check, notes=(_EMPTY,))

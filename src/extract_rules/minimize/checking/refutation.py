@@ -24,7 +24,7 @@ from rule_solvers.smt import Smt
 _MOST_DOUBTS = 50
 
 
-class UndecidedError(Exception):
+class UnconfirmedError(Exception):
     """Z3 found cases against the rule, but no real input could be found for any of them."""
 
 
@@ -48,14 +48,14 @@ class Claim:
 def refute(setting: Setting, claim: Claim, clock: Clock) -> Table | None:
     """A possible input that breaks the claim, as one row, or None if there is provably none.
 
-    Raises TimeoutError or UndecidedError.
+    Raises TimeoutError or UnconfirmedError.
     """
     sides = {"right": [False], "left": [True]}.get(claim.kind, [False, True])
     trouble: Exception | None = None
     for index, in_class in enumerate(sides):
         try:
             found = _search(setting, claim, in_class, clock.share(1 / (len(sides) - index)))
-        except (TimeoutError, UndecidedError) as error:
+        except (TimeoutError, UnconfirmedError) as error:
             trouble, troubled = error, in_class
             continue
         if found is not None:
@@ -94,7 +94,7 @@ def _search(setting: Setting, claim: Claim, in_class: bool, clock: Clock) -> Tab
         doubts += 1
         smt.add(*(-literal for literal in decided))
     if doubts:
-        raise UndecidedError
+        raise UnconfirmedError
     return None
 
 

@@ -13,9 +13,10 @@ from itertools import pairwise, permutations
 from extract_rules.logic.formulas import Term, dnf
 from extract_rules.minimize.nontrivial.conditions import implies, without
 from extract_rules.minimize.nontrivial.vocabulary import Escape, Input, Largest, Vocabulary, Witness
-from rule_solvers.clauses import Assignment, Cnf, TooLargeError, check_time
+from rule_solvers.clauses import Cnf, TooLargeError, check_time
 from rule_solvers.clock import Clock
 from rule_solvers.maxsat import minimise
+from rule_solvers.sat import Assignment
 
 _MOST_SLOTS = 32
 
@@ -117,19 +118,19 @@ class _Slots:
 
     def accept(self, model: Assignment) -> bool:
         """Whether the model is a non-trivial cover. If it is not, add clauses that say why."""
-        clauses, terms = len(self.cnf.clauses), self.terms(model)
+        clauses, terms = len(self.cnf), self.terms(model)
         for witness in self._witnesses:
             self._learn(witness.clash(model))
         for slot in self._slots[: len(terms)]:
             self._check_term(slot.literals(model))
-        if len(self.cnf.clauses) == clauses:
+        if len(self.cnf) == clauses:
             for first, second in permutations(range(len(terms)), 2):
                 if implies(self._vocabulary.possible, terms[first], terms[second]):
                     self._tell_apart(self._slots[first], self._slots[second])
-        if len(self.cnf.clauses) == clauses:
+        if len(self.cnf) == clauses:
             for escaped in self._escape(dnf(terms)):
                 self._cover(escaped)
-        return len(self.cnf.clauses) == clauses
+        return len(self.cnf) == clauses
 
     def _check_term(self, literals: list[int]) -> None:
         while (clash := self._vocabulary.clash(literals)) is not None:

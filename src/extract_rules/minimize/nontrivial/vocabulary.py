@@ -11,7 +11,8 @@ from typing import TypeAlias
 from extract_rules.logic.formulas import Or, Term
 from extract_rules.logic.literals import Literal, Subject
 from extract_rules.trees.possible import Possible
-from rule_solvers.clauses import Assignment, Cnf
+from rule_solvers.clauses import Cnf
+from rule_solvers.sat import Assignment
 
 _MOST_RIVALS = 200
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from itertools import pairwise
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from extract_rules.logic.formulas import And, Formula
 from extract_rules.logic.literals import Linear, Literal
 from extract_rules.minimize.space.domain import Points, Space
+from rule_solvers.clauses import FALSE, TRUE, Circuit
 from rule_solvers.problem import Bound
-from rule_solvers.sat import FALSE, TRUE, Circuit
+from rule_solvers.sat import Assignment
 
 
 class InputCnf:
@@ -21,19 +23,20 @@ class InputCnf:
         self.space, self.cnf = space, cnf
         self.cells = [space.cells_of(axis) for axis in range(len(space.axes))]
         self.up_to = [self._order(len(cells)) for cells in self.cells]
-        self.last_variable = cnf.variables
         self._defined: dict[Formula, int] = {}
         for constraint in space.constraints:
-            cnf.add([self.formula(constraint)])
+            cnf.add(self.formula(constraint))
         for group in space.groups:
-            ones = zip(group.axes, group.ones, strict=True)
-            self._at_most_one([self.cell(axis, one) for axis, one in ones], group.exhaustive)
+            ones = [self.cell(*pair) for pair in zip(group.axes, group.ones, strict=True)]
+            cnf.at_most_one(ones)
+            if group.exhaustive:
+                cnf.add(*ones)
         for axis in space.derived_of(Linear):
             gap = cnf.any_of(self.missing(source) for source in space.sources(axis))
-            cnf.add([-gap, self.missing(axis)])
-            cnf.add([gap, -self.missing(axis)])
+            cnf.add(-gap, self.missing(axis))
+            cnf.add(gap, -self.missing(axis))
         if space.witnessed is not None:
-            cnf.add([self.one_of(space.witnessed.axes, space.witnessed.cells)])
+            cnf.add(self.one_of(space.witnessed.axes, space.witnessed.cells))
 
     def formula(self, formula: Formula) -> int:
         """A literal that is true exactly where the formula is."""
@@ -73,9 +76,9 @@ class InputCnf:
     def one_of(self, axes: NDArray[np.intp], choices: Points) -> int:
         return self.cnf.any_of(self.cnf.all_of(self.at(axes, cells)) for cells in choices)
 
-    def point(self, model: NDArray[np.bool_]) -> Points:
+    def point(self, model: Assignment) -> Points:
         """The point that a solution stands for."""
-        places = (int((~model[up_to[1:-1]]).sum()) for up_to in self.up_to)
+        places = (bisect_left(up_to, True, key=model.__contains__) - 1 for up_to in self.up_to)
         found = [cells[place] for cells, place in zip(self.cells, places, strict=True)]
         return np.array(found, dtype=np.int32)
 
@@ -94,18 +97,11 @@ class InputCnf:
     def _order(self, count: int) -> list[int]:
         """Item i says that the cell is among the first i."""
         up_to = [FALSE, *(self.cnf.new() for _ in range(count - 1)), TRUE]
-        for lower, higher in pairwise(up_to):
-            self.cnf.add([-lower, higher] if count else [FALSE])
+        self.cnf.extend((-lower, higher) for lower, higher in pairwise(up_to))
+        if not count:
+            self.cnf.add(FALSE)
         return up_to
 
     def missing(self, axis: int) -> int:
         is_possible = self.space.axes[axis].missing_cell in self.cells[axis][-1:]
         return -self.up_to[axis][-2] if is_possible else FALSE
-
-    def _at_most_one(self, members: list[int], exactly: bool) -> None:
-        seen = FALSE
-        for member in members:
-            self.cnf.add([-seen, -member])
-            seen = self.cnf.any_of([seen, member])
-        if exactly:
-            self.cnf.add([seen])

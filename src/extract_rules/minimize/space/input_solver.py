@@ -9,37 +9,37 @@ import numpy as np
 from extract_rules.logic.literals import Linear
 from extract_rules.minimize.space.domain import Points, Space
 from extract_rules.minimize.space.input_cnf import InputCnf
+from rule_solvers.clauses import Circuit
 from rule_solvers.clock import Clock
-from rule_solvers.sat import Solver
-
-
-class UndecidedError(Exception):
-    """A question needed more effort than it was allowed."""
+from rule_solvers.sat import Assignment, Solver
 
 
 class InputSolver:
     """A SAT solver over the space, which learns from Z3 how linear tests bear on one another."""
 
     def __init__(self, space: Space) -> None:
-        self.sat = Solver()
-        self.inputs = InputCnf(space, self.sat)
+        self.cnf = Circuit()
+        self.sat = Solver(self.cnf)
+        self.inputs = InputCnf(space, self.cnf)
         self._arithmetic = _Arithmetic(self.inputs) if space.derived_of(Linear) else None
 
     def find(
         self, assumed: Sequence[int], clock: Clock, effort: int | None = None
     ) -> Points | None:
         """A point where the literals hold, or None if there is none."""
-        while True:
-            satisfiable = self.sat.solve(assumed, clock, effort)
-            if satisfiable is None:
-                raise UndecidedError
-            if not satisfiable:
-                return None
-            point = self.inputs.point(self.sat.model(self.inputs.last_variable))
-            clash = [] if self._arithmetic is None else self._arithmetic.clash(point, clock)
+        model = self.solve(assumed, clock, effort)
+        return None if model is None else self.inputs.point(model)
+
+    def solve(
+        self, assumed: Sequence[int], clock: Clock, effort: int | None = None
+    ) -> Assignment | None:
+        """As `Solver.solve`, but only models that some real numbers bear out count."""
+        while (model := self.sat.solve(assumed, clock, effort)) is not None and self._arithmetic:
+            clash = self._arithmetic.clash(self.inputs.point(model), clock)
             if not clash:
-                return point
-            self.sat.add([-edge for edge in clash])
+                break
+            self.cnf.add(*(-edge for edge in clash))
+        return model
 
 
 class _Arithmetic:

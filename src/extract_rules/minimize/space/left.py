@@ -125,7 +125,7 @@ def _fewest(space: Space, box: Box, clock: Clock) -> tuple[Box, int]:
     """The fewest of the bounds that imply the rest under the theory, and a proved bound."""
     solver = InputSolver(space)
     literals = [solver.inputs.bound(bound) for bound in box]
-    whole = solver.sat.all_of(literals)
+    whole = solver.cnf.all_of(literals)
     broken: list[list[int]] = []
 
     def suffices(chosen: tuple[int, ...]) -> bool:

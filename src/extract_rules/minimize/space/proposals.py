@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 
 from extract_rules.minimize.space.domain import Points, Space
 from extract_rules.minimize.space.input_solver import InputSolver
-from rule_solvers.clauses import check_time
+from rule_solvers.clauses import FALSE, check_time
 from rule_solvers.clock import Clock
 from rule_solvers.problem import Box
-from rule_solvers.sat import FALSE
 from rule_solvers.sums import at_most
 
 
@@ -30,42 +29,42 @@ class Proposer:
     def __init__(self, space: Space, through: Points | None, clock: Clock) -> None:
         self.space, self.through = space, through
         self.solver = InputSolver(space)
-        sat, inputs = self.solver.sat, self.solver.inputs
+        cnf, inputs = self.solver.cnf, self.solver.inputs
         self.implied: list[list[int]] = []
         """For each direction and level: the term's bound there is at least that tight."""
         for index, levels in enumerate(space.levels):
-            self.implied.append([sat.new() for _ in range(levels)])
+            self.implied.append([cnf.new() for _ in range(levels)])
             for tighter, looser in pairwise(self.implied[-1]):
-                sat.add([-tighter, looser])
+                cnf.add(-tighter, looser)
             for level, implied in enumerate(self.implied[-1]):
                 check_time(clock)
-                sat.add([-implied, inputs.bound((index, level))])
+                cnf.add(-implied, inputs.bound((index, level)))
         self.used = [levels[-1] for levels in self.implied]
         self._within: dict[int, int] = {}
         if through is not None:
             for edge in inputs.at(np.arange(len(through)), through):
-                sat.add([edge])
+                cnf.add(edge)
 
     def avoid(self, ranks: NDArray[np.int32]) -> None:
         """Require a bound below one of these ranks, which are given for every direction."""
-        self.solver.sat.add([self.implied[d][ranks[d] - 1] for d in np.flatnonzero(ranks)])
+        self.solver.cnf.add(*(self.implied[d][ranks[d] - 1] for d in np.flatnonzero(ranks)))
 
     def forbid(self, directions: Collection[int], unless: int = FALSE) -> None:
         """Rule out the terms that use all of these directions."""
-        self.solver.sat.add([unless, *(-self.used[direction] for direction in directions)])
+        self.solver.cnf.add(*(unless, *(-self.used[direction] for direction in directions)))
 
     def propose(
         self, length: int, clock: Clock, assumed: Collection[int] = (), effort: int | None = None
     ) -> Box | None:
         """A satisfiable term of at most that many literals, or None if no such term is left."""
-        sat = self.solver.sat
+        cnf = self.solver.cnf
         if length not in self._within:
-            self._within[length] = at_most(sat, [{1: x} for x in self.used], length, clock)[0]
-        point = self.solver.find([self._within[length], *assumed], clock, effort)
-        if point is None:
+            self._within[length] = at_most(cnf, [{1: x} for x in self.used], length, clock)[0]
+        model = self.solver.solve([self._within[length], *assumed], clock, effort)
+        if model is None:
             return None
-        model = sat.model(max(self.used, default=1))
-        box = tuple((d, level) for d, level in self.space.tightest(point) if model[self.used[d]])
+        tightest = self.space.tightest(self.solver.inputs.point(model))
+        box = tuple((d, level) for d, level in tightest if self.used[d] in model)
         return box if self.through is not None else cornered(self.space, box)
 
 

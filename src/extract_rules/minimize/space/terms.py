@@ -11,12 +11,13 @@ import numpy as np
 from extract_rules.logic.formulas import And
 from extract_rules.minimize.space.arena import Arenas
 from extract_rules.minimize.space.domain import Points
-from extract_rules.minimize.space.input_solver import InputSolver, UndecidedError
+from extract_rules.minimize.space.input_solver import InputSolver
 from extract_rules.minimize.space.shortest import SMALL_EFFORT, ShortestTerm, until_stopped
 from extract_rules.minimize.space.typical import typical_points
 from extract_rules.minimize.space.widest import Shape, WidestTerm, shape_of
 from rule_solvers.clock import Clock
 from rule_solvers.problem import Box
+from rule_solvers.sat import UndecidedError
 
 _EARLY_SHARE = 0.35
 _PROOF_SHARE = 0.65
@@ -151,7 +152,7 @@ class TermSearch:
         yield shape_of(box)
         if len(box) == self.shortest.bound:
             proposer = self.shortest.proposer(clock)
-            switch = proposer.solver.sat.new()
+            switch = proposer.solver.cnf.new()
             with suppress(UndecidedError):
                 for _ in range(_MOST_SHAPES):
                     other = proposer.propose(len(box), clock, [switch], SMALL_EFFORT)

@@ -42,13 +42,13 @@ class VoteCnf:
                 self._chained[inputs.formula(literal)] = index, level
         self._coarse: list[tuple[int, list[Ladder], int]] = []
         won = [self._add_contest(match, clock) for match in side.contests]
-        self.cnf.add([self.cnf.all_of(won) if side.inside else self.cnf.any_of(won)])
+        self.cnf.add(self.cnf.all_of(won) if side.inside else self.cnf.any_of(won))
 
     def sharpen(self, clock: Clock) -> None:
         """Add the full sum beside each coarse one."""
         while self._coarse:
             won, ladders, allowance = self._coarse[-1]
-            self.cnf.add([-won, at_most_in_binary(self.cnf, ladders, allowance, clock)])
+            self.cnf.add(-won, at_most_in_binary(self.cnf, ladders, allowance, clock))
             self._coarse.pop()
 
     def bar(self, point: Points) -> None:
@@ -61,7 +61,7 @@ class VoteCnf:
                 passes = space.truth(space.ensemble.letters[test], point[None])[0]
                 turns.add(-self.letters[test] if passes else self.letters[test])
                 node = tree.yes[node] if passes else tree.no[node]
-        self.cnf.add(sorted(turns))
+        self.cnf.add(*sorted(turns))
 
     def _add_contest(self, match: Contest, clock: Clock) -> int:
         ladders = []
@@ -72,7 +72,7 @@ class VoteCnf:
         if exact:
             return within
         won = self.cnf.new()
-        self.cnf.add([-won, within])
+        self.cnf.add(-won, within)
         self._coarse.append((won, ladders, match.allowance))
         return won
 
@@ -84,7 +84,7 @@ class VoteCnf:
                 least[node] = min(least[yes[node]], least[no[node]])
         ladder = {loss: self.cnf.new() for loss in sorted(set(least) - {0})}
         for lower, higher in pairwise(ladder.values()):
-            self.cnf.add([-higher, lower])
+            self.cnf.add(-higher, lower)
         # A path lists the turns not taken, each with the least loss that it would have led to.
         pending: list[tuple[int, int, tuple[tuple[int, int], ...]]] = [(0, 0, ())]
         while pending:
@@ -92,7 +92,7 @@ class VoteCnf:
             if (loss := least[node]) > certain:
                 check_time(clock)
                 turns = self._weakest(turn for turn, there in path if there < loss)
-                self.cnf.add([ladder[loss], *turns])
+                self.cnf.add(ladder[loss], *turns)
             if tests[node] != LEAF:
                 passes = self.letters[tests[node]]
                 pending.append((yes[node], loss, (*path, (-passes, least[no[node]]))))

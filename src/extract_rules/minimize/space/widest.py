@@ -16,12 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.minimize.space.domain import Points
-from extract_rules.minimize.space.input_solver import UndecidedError
 from extract_rules.minimize.space.seeker import Seeker
 from extract_rules.minimize.space.staircase import Ranks, Staircase, innermost, undominated
 from rule_solvers.clauses import TooLargeError, check_time
 from rule_solvers.clock import Clock
 from rule_solvers.problem import Box
+from rule_solvers.sat import UndecidedError
 
 Shape: TypeAlias = tuple[int, ...]
 
