@@ -72,10 +72,26 @@ def test_a_column_is_not_taken_for_the_source_of_dummies_that_it_does_not_explai
         load_inputs(estimator, pd.DataFrame({"age": [30, 40]}))
 
 
+def test_a_missing_column_of_measurements_is_not_taken_for_a_dummy():
+    frame = pd.DataFrame({"island": ["a", "b", "a"], "island_area": [10.0, 20.0, 30.0]})
+    estimator = tree(pd.get_dummies(frame), [0, 1, 1])
+    with pytest.raises(InputError, match="lacks the column 'island_area'"):
+        load_inputs(estimator, frame[["island"]])
+
+
+def test_rows_that_all_have_the_category_without_a_dummy_column():
+    dummies = pd.get_dummies(pd.DataFrame({"sex": ["female", "male"]}), drop_first=True)
+    estimator = tree(dummies, [0, 1])
+    with pytest.warns(ExtractRulesWarning, match="no row of the table has 'male'"):
+        assert labels_of(*load_inputs(estimator, pd.DataFrame({"sex": ["female"]}))) == [0]
+    with pytest.raises(InputError, match="lacks the column 'sex_male'"):
+        load_inputs(estimator, pd.DataFrame({"sex": ["F", "M"]}))
+
+
 def test_categories_without_a_dummy_column_are_remarked_on():
     estimator = tree(pd.get_dummies(pd.DataFrame({"c": ["a", "b"]})), [0, 1])
     with pytest.warns(ExtractRulesWarning, match="no dummy column for 'y', 'z'"):
-        load_inputs(estimator, pd.DataFrame({"c": ["a", "y", "z"]}))
+        load_inputs(estimator, pd.DataFrame({"c": ["a", "b", "y", "z"]}))
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from lightgbm import LGBMClassifier
 from scipy.stats import randint
 from sklearn import ensemble
 from sklearn.compose import make_column_transformer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import RandomizedSearchCV
 from sklearn.neural_network import MLPClassifier
@@ -30,7 +31,7 @@ from extract_rules.errors import InputError
 from extract_rules.inputs import limits
 from extract_rules.inputs.models import load_model
 from extract_rules.inputs.pickles import load_pickle
-from support.models import CATEGORIES, NUMBERS, birds
+from support.models import CATEGORIES, NUMBERS, assert_equals_predict, birds
 
 MAKERS = {
     "forest": lambda: ensemble.RandomForestClassifier(2, max_depth=2, random_state=0),
@@ -94,6 +95,15 @@ def test_a_saved_model_is_the_model_in_memory(name, writer, tmp_path):
     WRITERS[writer](fitted(name), tmp_path / "model")
     saved, live = load_model(tmp_path / "model"), load_model(fitted(name))
     assert saved.ensemble.fingerprint() == live.ensemble.fingerprint()
+
+
+def test_frozen_steps_and_a_cache_need_no_trust(tmp_path):
+    frame, labels = birds(0)
+    scaler = FrozenEstimator(StandardScaler().fit(frame))
+    memory = joblib.Memory(str(tmp_path / "cache"), verbose=0)
+    pipeline = make_pipeline(scaler, MAKERS["forest"](), memory=memory).fit(frame, labels)
+    joblib.dump(FrozenEstimator(pipeline), tmp_path / "model")
+    assert_equals_predict(pipeline, frame, source=tmp_path / "model")
 
 
 @pytest.mark.filterwarnings("ignore:Stochastic Optimizer")

@@ -84,9 +84,11 @@ AS_SAVED = {
     "index": FRAME.to_csv(),
     "row names from R": "\n".join([HEADER, *(f'"{i}",{line}' for i, line in enumerate(LINES))]),
     "other order and extras": FRAME.iloc[:, ::-1].assign(note='a "b"\nc').to_csv(index=False),
+    "very long cells": FRAME.assign(note="word, " * 30_000).to_csv(index=False),
     "trailing commas": "\n".join([HEADER, *(line + "," for line in LINES)]),
     "yes and no": TEXT.replace("True", "Yes").replace("False", "no"),
     "t and f": TEXT.replace("True", "T").replace("False", "F"),
+    "trailing minus": TEXT.replace("-0.25", "0.25-"),
     "typographic minus": TEXT.replace("-", "−"),
     **{
         f"{gap} for a gap": FRAME.to_csv(index=False, na_rep=gap)
@@ -115,6 +117,25 @@ def test_a_file_as_people_save_it(form, read):
 def test_a_skipped_row_is_named(text, warning, read):
     with pytest.warns(ExtractRulesWarning, match=warning):
         np.testing.assert_equal(read(text), CLEAN)
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx"])
+def test_rows_above_the_header_are_not_lost_silently(form, read):
+    rows = [["Birds"], ["x", 1], ["y", 2], ["a", "b"], ["x", 3], ["y", 4]]
+    text = "\n".join(",".join(map(str, row)) for row in rows)
+    content = text if form == "csv" else saved(workbook(data=rows).save)
+    with pytest.warns(ExtractRulesWarning, match="s 2, 3 did not count as data"):
+        assert read(content, [Feature("b")]) == {"b": [3, 4]}
+
+
+def test_a_first_row_with_categories_is_not_taken_for_the_header(read):
+    assert read("x,1\ny,2\nx,3\n", None) == {"x0": ["x", "y", "x"], "x1": [1, 2, 3]}
+    with pytest.warns(ExtractRulesWarning, match="line 1 did not count as data"):
+        assert list(read("x,1,5\ny,2,6\n", None)) == ["x", "1", "5"]
+
+
+def test_an_unknown_category_is_one_category_however_its_accents_are_stored(read):
+    assert read("c\né\ne\u0301\n", [Feature("c", ("a",))]) == {"c": ["é", "é"]}
 
 
 def test_an_empty_row_is_data_where_every_column_has_gaps(read):

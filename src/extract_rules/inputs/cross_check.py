@@ -63,6 +63,7 @@ def probes(ensemble: Ensemble) -> Table:
 def _telling_values(feature: Feature, cuts: NDArray[np.float64]) -> NDArray[Any]:
     if feature.categories is not None:
         unknown = [unlike(feature.categories)] if feature.accepts_unknown else []
-        return np.array([*feature.categories, *unknown] or [None], dtype=object)
+        values: list[object] = [*feature.categories, *unknown]
+        return np.array(values or [None], dtype=object)
     cuts = cuts[np.abs(cuts) < _LARGEST_PROBE]
     return np.concatenate([cuts, np.nextafter(cuts, np.inf)]) if len(cuts) else np.zeros(1)

@@ -12,6 +12,7 @@ from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.inputs.cross_check import cross_check, sampled
 from extract_rules.inputs.importers.estimators import Parts
 from extract_rules.inputs.models import import_model, load_model, open_model
+from extract_rules.inputs.one_hot import measured_columns
 from extract_rules.inputs.original import Original
 from extract_rules.inputs.sheets.frames import is_sparse
 from extract_rules.inputs.sheets.sheet import Sheet, default_names
@@ -37,7 +38,9 @@ def load_inputs(model: Any, data: Any | None, *, trust: bool = False) -> tuple[M
         )
     if isinstance(loaded.original, Original) and sheet.names is None:
         sheet = _with_names(sheet, loaded.original.names)
-    reading = read_features(sheet, loaded.ensemble.features)
+    reading = read_features(
+        sheet, loaded.ensemble.features, measured_columns(loaded.ensemble.letters)
+    )
     for remark in reading.remarks:
         warnings.warn(remark, ExtractRulesWarning, stacklevel=2)
     if isinstance(loaded.original, Original):

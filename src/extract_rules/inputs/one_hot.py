@@ -35,7 +35,7 @@ def one_hot_groups(
         return ()
     names = [feature.name for feature in features if feature.categories is None]
     if rows is None:
-        measured = {x.feature for x in letters if x.is_threshold and not 0 <= x.threshold < 1}
+        measured = measured_columns(letters)
         dummies = [name for name in names if name not in measured]
     else:
         dummies = [name for name in names if _is_binary(rows.columns[name])]
@@ -46,6 +46,11 @@ def one_hot_groups(
         groups = _declared([prefix.strip() for prefix in prefixes], names, dummies, rows)
     order = {name: position for position, name in enumerate(names)}
     return tuple(sorted(groups, key=lambda group: order[group.columns[0]]))
+
+
+def measured_columns(letters: Iterable[Literal]) -> set[str]:
+    """The columns that are split somewhere other than between 0 and 1, and so are not dummies."""
+    return {str(x.feature) for x in letters if x.is_threshold and not 0 <= x.threshold < 1}
 
 
 def _is_binary(column: NDArray[np.float64]) -> bool:
@@ -98,8 +103,7 @@ def _declared(
                 f"{'column of zeros and ones' if found else 'column'}: give the start of the "
                 f"dummy columns' names, from {listed(names)}"
             )
-        clashes = [] if rows is None else np.flatnonzero(_ones(members, rows) > 1)
-        if len(clashes):
+        if rows is not None and len(clashes := np.flatnonzero(_ones(members, rows) > 1)):
             raise InputError(
                 f"--one-hot {quoted(prefix)} does not fit the data, since row {clashes[0] + 1} has "
                 "more than one of those columns set: leave the prefix out"

@@ -55,8 +55,8 @@ def estimator_in(content: bytes, name: str, *, trust: bool, document: Any | None
 
 def _not_a_model(name: str, cause: str) -> InputError:
     return InputError(
-        f"{name} {cause}: give a pickle, joblib or skops file, XGBoost's .json or .ubj, "
-        "LightGBM's text model, or a tree file from `extract-rules surrogate`"
+        f"{name} {cause}: give a pickle, joblib or skops file, what save_model writes in XGBoost "
+        "or LightGBM, or a tree file from `extract-rules surrogate`"
     )
 
 

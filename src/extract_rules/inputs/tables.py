@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from extract_rules.errors import InputError
+from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.inputs import files
 from extract_rules.inputs.sheets import frames, headers
 from extract_rules.inputs.sheets.categories import as_categories, matched, plain
@@ -60,10 +61,14 @@ def open_sheet(source: Any, names: Collection[str]) -> Sheet:
     return sheet
 
 
-def read_features(sheet: Sheet, features: Sequence[Feature]) -> Reading:
+def read_features(
+    sheet: Sheet, features: Sequence[Feature], measured: Collection[str] = ()
+) -> Reading:
+    """`measured` names the features that are known not to be dummies."""
     positions = headers.locate(sheet, [feature.name for feature in features])
     absent = [f.name for f in features if f.name not in positions and f.categories is None]
-    dummies = headers.locate_dummies(sheet, absent, set(positions.values()))
+    candidates = [name for name in absent if name not in measured]
+    dummies = headers.locate_dummies(sheet, candidates, set(positions.values()))
     _check_present(sheet, [f.name for f in features if f.name not in positions.keys() | dummies])
     numeric = {positions[f.name] for f in features if f.name in positions and f.categories is None}
     needed = {*positions.values(), *(dummy.position for dummy in dummies.values())}
@@ -133,8 +138,7 @@ def _dummy_columns(
         coded = _coded(cells[position])
         found = matched(sheet, position, coded, list(group), literally=False)
         values = ["nan" if value is None and "nan" in group else value for value in found]
-        if not group.keys() & set(values):
-            _check_present(sheet, list(group.values()))
+        _check_unmatched(sheet, position, group, set(values))
         for category, name in group.items():
             columns[name] = np.array([float(value == category) for value in values])[coded.codes]
         others = [value for value in dict.fromkeys(values) if value not in (*group, None)]
@@ -145,6 +149,27 @@ def _dummy_columns(
                 f"{quoted((sheet.names or ())[position])}, so it treats them all alike"
             )
     return columns, remarks
+
+
+def _check_unmatched(
+    sheet: Sheet, position: int, group: Mapping[str, str], values: set[Any]
+) -> None:
+    """A feature that no row's category explains may be no dummy at all, but a missing column."""
+    first, *rest = values - {None} or {None}
+    # Every row may have the one category that drop_first leaves without a column.
+    is_lone_word = not rest and isinstance(first, str) and not is_number(first)
+    if not (is_lone_word or group.keys() & values):
+        _check_present(sheet, list(group.values()))
+    if unmatched := [
+        category for category in group if category not in values and category != "nan"
+    ]:
+        warnings.warn(
+            f"no row of {sheet.origin} has {listed(unmatched)} in the column "
+            f"{quoted((sheet.names or ())[position])}, so 0 was used throughout for "
+            f"{listed(group[category] for category in unmatched)}",
+            ExtractRulesWarning,
+            stacklevel=2,
+        )
 
 
 def _unknown_categories(feature: Feature, column: NDArray[Any]) -> list[str]:
@@ -192,4 +217,4 @@ def _own_categories(sheet: Sheet, cells: Cells) -> NDArray[Any]:
             (None if tidy(v) in SURELY_MISSING else v.strip()) if isinstance(v, str) else v
             for v in values
         ]
-    return np.fromiter(values, dtype=object, count=len(values))[coded.codes]
+    return coded.spread(values)

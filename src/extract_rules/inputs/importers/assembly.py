@@ -70,8 +70,8 @@ def _reachable_part(tree: SplitTree, width: int) -> SplitTree:
         np.where(leaves, -1, place[np.where(leaves, 0, side[order])])
         for side in (tree.left, tree.right)
     )
-    per_node = (tree.column, tree.edge, tree.missing_left, tree.scores, tree.samples)
-    column, edge, missing_left, scores, samples = (array[order] for array in per_node)
+    column, edge, missing_left = tree.column[order], tree.edge[order], tree.missing_left[order]
+    scores, samples = tree.scores[order], tree.samples[order]
     codes = {int(place[node]): test for node, test in tree.left_codes.items() if place[node] >= 0}
     return SplitTree(left, right, column, edge, missing_left, scores, samples, codes)
 
@@ -96,7 +96,7 @@ def _letters_of_nodes(
     yes_is_left = np.ones(len(column), dtype=bool)
     order = np.argsort(column, kind="stable")
     starts = np.searchsorted(column[order], np.arange(len(columns) + 1))
-    for position in np.flatnonzero(np.diff(starts)):
+    for position in np.flatnonzero(np.diff(starts)).tolist():
         nodes = order[starts[position] : starts[position + 1]]
         source = columns[position]
         feature = features[source.source]

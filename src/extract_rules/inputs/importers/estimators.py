@@ -23,7 +23,7 @@ from extract_rules.inputs.importers.columns import (
     Swap,
 )
 from extract_rules.inputs.importers.hist_boosting import read_hist_boosting
-from extract_rules.inputs.importers.pipelines import Flow, check_followable, follow
+from extract_rules.inputs.importers.pipelines import Flow, check_followable, follow, thawed
 from extract_rules.inputs.importers.splits import (
     SplitForest,
     not_a_classifier,
@@ -107,7 +107,7 @@ class Trace:
 
 def take_apart(estimator: Any) -> Parts:
     steps: list[tuple[str, Any]] = []
-    while public_name(estimator) in ("sklearn.Pipeline", *_SEARCHES):
+    while public_name(estimator := thawed(estimator)) in ("sklearn.Pipeline", *_SEARCHES):
         if public_name(estimator) in _SEARCHES:
             estimator = _best_of(estimator)
         else:
@@ -115,7 +115,7 @@ def take_apart(estimator: Any) -> Parts:
             estimator = estimator.steps[-1][1]
     _check_supported(estimator)
     for name, step in steps:
-        check_followable(step, name)
+        check_followable(thawed(step), name)
     width, names = _inputs_of(steps[0][1] if steps else estimator)
     limits.check_table_size(0, width)
     if names is not None and len(set(names)) != width:

@@ -42,8 +42,16 @@ def follow(transformer: Any, name: str, flow: Flow) -> Flow:
     """The columns that come out of a fitted transformer."""
     if transformer is None or transformer == "passthrough":
         return flow
+    transformer = thawed(transformer)
     check_followable(transformer, name)
     return _READERS[public_name(transformer)](transformer, flow)
+
+
+def thawed(estimator: Any) -> Any:
+    """The estimator inside any FrozenEstimator."""
+    while public_name(estimator) == "sklearn.FrozenEstimator":
+        estimator = estimator.estimator
+    return estimator
 
 
 def check_followable(transformer: Any, name: str) -> None:

@@ -35,7 +35,9 @@ PLAIN_CLASSES = _names(
         "sklearn.feature_selection._univariate_selection": """GenericUnivariateSelect SelectFdr
             SelectFpr SelectFwe SelectKBest SelectPercentile""",
         "sklearn.feature_selection._variance_threshold": "VarianceThreshold",
+        "sklearn.frozen._frozen": "FrozenEstimator",
         "sklearn.impute._base": "MissingIndicator SimpleImputer",
+        "sklearn.impute._knn": "KNNImputer",
         "sklearn.linear_model._base": "LinearRegression",
         "sklearn.linear_model._logistic": "LogisticRegression LogisticRegressionCV",
         "sklearn.linear_model._ridge": "Ridge RidgeClassifier",
@@ -100,6 +102,8 @@ UNUSED = _names(
         # SciPy's discrete distributions, as a randomised search holds them, name these two.
         "builtins": "getattr",
         "numpy": "vectorize",
+        "joblib._store_backends": "FileSystemStoreBackend",
+        "joblib.memory": "Memory",
         "numpy.ma": "MaskedArray",
         "numpy.ma.core": "MaskedArray _mareconstruct",
         "numpy.random._generator": "Generator",

@@ -23,7 +23,8 @@ def dtype_of(record: Record) -> np.dtype[Any]:
     if code[0] == "O":
         return np.dtype(object)
     if names is None:
-        return np.dtype(code).newbyteorder(byte_order)
+        plain: np.dtype[Any] = np.dtype(code)
+        return plain.newbyteorder(byte_order)
     formats = [dtype_of(fields[name][0]) for name in names]
     if any(kind.hasobject for kind in formats):
         raise ValueError("a structured array holds objects")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.inputs.sheets.sheet import Coded, Sheet
@@ -40,7 +40,7 @@ def as_categories(sheet: Sheet, position: int, cells: Coded, feature: Feature) -
             f"the model does not know the category {quoted(cells.values[cells.codes[row]])}: use "
             f"one of {listed(categories)}",
         )
-    return np.fromiter(values, dtype=object, count=len(values))[cells.codes]
+    return cells.spread(values)
 
 
 def matched(
@@ -91,4 +91,4 @@ def _unknown(cell: Value, is_text: bool) -> Value | None:
     if tidy(cell) in MISSING:
         return None
     key = _key(cell)
-    return cell.strip() if is_text or isinstance(key, str) else key
+    return unicodedata.normalize("NFC", cell.strip()) if is_text or isinstance(key, str) else key

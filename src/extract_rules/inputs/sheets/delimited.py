@@ -13,7 +13,12 @@ from typing import Any
 from extract_rules.errors import InputError
 from extract_rules.inputs import limits
 from extract_rules.inputs.sheets.body import Body
-from extract_rules.inputs.sheets.headers import SEARCHED_ROWS, Header, find_header
+from extract_rules.inputs.sheets.headers import (
+    SEARCHED_ROWS,
+    Header,
+    find_header,
+    warn_of_lost_rows,
+)
 from extract_rules.inputs.sheets.records import BLANKS, Splitter
 from extract_rules.inputs.sheets.sheet import Cells, Coded, Sheet
 from extract_rules.inputs.sheets.spellings import PLAIN_NUMBER, is_number
@@ -28,20 +33,27 @@ _SPACES = " \t\xa0"
 class _Layout:
     splitter: Splitter
     header: Header
-    header_line: int
-    first_row: list[str]
+    rows: list[list[str]]
+    """The first rows that are not blank."""
+    numbers: list[int]
     rating: tuple[int, bool, float]
+
+    @property
+    def first_row(self) -> list[str]:
+        return self.rows[self.header.row]
 
 
 def delimited_sheet(text: str, origin: str, expected: Collection[str]) -> Sheet:
     """`expected` holds the keys of the names that the header should have, if they are known."""
-    limits.check_table_size(text.count("\n") - SEARCHED_ROWS, 1)
+    if (line_count := text.count("\n")) > limits.ROWS + SEARCHED_ROWS:
+        limits.check_table_size(line_count - 1, 1)
     spare = [character for character in _SPARE_CHARACTERS if character not in text]
     if len(spare) < 2:
         raise InputError(f"{origin} is not a table: give CSV, TSV, Parquet, xlsx or .npy")
     separator, terminator = spare[:2]
     lines = text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     layout = _best_layout(lines, origin, separator, expected)
+    warn_of_lost_rows(layout.header, layout.rows, layout.numbers, origin, "line")
     numbers, records = _body(lines, layout)
     names = _names(layout, records, lines[numbers[0] - 1] if numbers else "")
     limits.check_table_size(len(records), len(names))
@@ -96,7 +108,7 @@ def _layout(lines: list[str], splitter: Splitter, expected: Collection[str]) -> 
     if not header.matches and len(first) > 1:
         # Splitting at the wrong mark can pass off the header, and some rows, as a title.
         rating = (0, True, agreement - header.row / len(rows))
-    return _Layout(splitter, header, numbers[header.row], first, rating)
+    return _Layout(splitter, header, rows, numbers, rating)
 
 
 def _body(lines: list[str], layout: _Layout) -> tuple[list[int], list[str]]:
@@ -104,7 +116,7 @@ def _body(lines: list[str], layout: _Layout) -> tuple[list[int], list[str]]:
     splitter, width = layout.splitter, len(layout.first_row)
     separator = splitter.separator
     heading = separator.join(layout.first_row) if layout.header.has_names and width > 1 else None
-    start = layout.header_line + layout.header.has_names
+    start = layout.numbers[layout.header.row] + layout.header.has_names
     records = {number: record for number, record in splitter.records(lines) if number >= start}
     body = Body(splitter.origin, "line", lambda number: records[number].split(separator))
     for number, record in records.items():
@@ -187,7 +199,10 @@ class _Reader:
     ) -> dict[int, Cells]:
         import pandas as pd
 
-        options: dict[str, Any] = {}
+        options: dict[str, Any] = {
+            "dtype": dict.fromkeys(positions, "object") | dict.fromkeys(numeric, "float64"),
+            "na_values": dict.fromkeys(numeric, _USUAL_GAPS),
+        }
         # Only since 3.1 does the fast converter give back the float that was written.
         if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
             options["float_precision"] = "round_trip"
@@ -198,9 +213,7 @@ class _Reader:
             quoting=csv.QUOTE_NONE,
             header=None,
             usecols=sorted(positions),
-            dtype=dict.fromkeys(positions, "object") | dict.fromkeys(numeric, "float64"),
             keep_default_na=False,
-            na_values=dict.fromkeys(numeric, _USUAL_GAPS),
             skip_blank_lines=False,
             **options,
         )

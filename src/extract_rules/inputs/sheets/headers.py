@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from extract_rules.errors import InputError
+from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.inputs.one_hot import SEPARATORS
 from extract_rules.inputs.sheets.sheet import Sheet, default_names
 from extract_rules.inputs.sheets.spellings import MISSING, is_number, name_key, tidy
@@ -50,16 +51,34 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> Hea
     width = Counter(len(row) for row in rows).most_common(1)[0][0]
     most = max(len(_filled(row)) for row in rows if len(row) == width)
     for number, row in enumerate(rows):
-        if len(row) == width and _is_numeric(row):
-            labels = [cell.strip() for cell in _filled(row)]
-            # pandas writes 0, 1, 2, ... above columns that have no names.
-            return Header(
-                number, labels == [str(i) for i in range(most - (not row[0]))] != ["0"], 0
-            )
+        if len(row) == width and all(_like_data(row, rows[number + 1 :])):
+            return Header(number, _is_numbering(row, most), 0)
         lone = len(_filled(row)) == 1 < most and bool(row[0].strip())
         if abs(len(row) - width) <= 1 and 2 * len(_filled(row)) >= most and not lone:
             return Header(number, True, 0)
     return Header(0, True, 0)
+
+
+def warn_of_lost_rows(
+    header: Header, rows: Sequence[Sequence[str]], numbers: Sequence[int], origin: str, word: str
+) -> None:
+    """Name the rows that were taken for a title or for the header, but look like data."""
+    heading, below = rows[header.row], rows[header.row + 1 :]
+    is_guess = header.has_names and not (header.matches or _is_numbering(heading, len(heading)))
+    lost = []
+    for number, row in zip(numbers, rows[: header.row + is_guess], strict=False):
+        alike = _like_data(row, below)
+        filled = [like for like, cell in zip(alike, row, strict=True) if cell.strip()]
+        if len(row) == len(heading) and 2 * sum(filled) > len(filled):
+            lost.append(number)
+    if lost:
+        warnings.warn(
+            f"{origin}: the table was taken to start at {word} {numbers[header.row]}, so {word}"
+            f"{'s' * (len(lost) > 1)} {listed(lost)} did not count as data: if that is wrong, put "
+            "the names of the columns first",
+            ExtractRulesWarning,
+            stacklevel=2,
+        )
 
 
 def locate(sheet: Sheet, names: Sequence[str]) -> dict[str, int]:
@@ -126,5 +145,17 @@ def _filled(row: Sequence[str]) -> list[str]:
     return [cell for cell in row if cell.strip()]
 
 
-def _is_numeric(row: Sequence[str]) -> bool:
-    return all(is_number(cell) or tidy(cell) in MISSING for cell in row)
+def _like_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> list[bool]:
+    """For each cell: whether it is a number, a gap, or a value that its column holds again."""
+    # A header may be repeated whole.
+    others = [other for other in below if len(other) == len(row) and (other != row or not row[1:])]
+    return [
+        is_number(cell) or tidy(cell) in MISSING or any(other[i] == cell for other in others)
+        for i, cell in enumerate(row)
+    ]
+
+
+def _is_numbering(row: Sequence[str], width: int) -> bool:
+    """pandas writes 0, 1, 2, ... above columns that have no names."""
+    labels = [cell.strip() for cell in _filled(row)]
+    return labels == [str(i) for i in range(width - (not row[0]))] != ["0"]

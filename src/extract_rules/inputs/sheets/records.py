@@ -11,6 +11,7 @@ from extract_rules.errors import InputError
 
 BLANKS = " "
 """The delimiter that stands for any run of spaces."""
+_LONGEST_CELL = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -60,4 +61,9 @@ class Splitter:
         reader = csv.reader(
             following, delimiter=self.delimiter, skipinitialspace=padded, strict=strict
         )
-        return next(reader), reader.line_num
+        # The module's own limit on a cell, 128 KiB, is less than a column of documents may need.
+        usual = csv.field_size_limit(_LONGEST_CELL)
+        try:
+            return next(reader), reader.line_num
+        finally:
+            csv.field_size_limit(usual)

@@ -36,6 +36,10 @@ class Coded:
             return cls([*plain, None], np.where(codes < 0, len(plain), codes))
         return cls(plain, codes)
 
+    def spread(self, values: Sequence[Any]) -> NDArray[Any]:
+        """A column of objects, from what each distinct value should become."""
+        return np.fromiter(values, dtype=object, count=len(values)).take(self.codes)
+
     def first_row(self, value_number: int) -> int:
         return int(np.argmax(self.codes == value_number))
 

@@ -84,6 +84,9 @@ def readings(text: str) -> Readings:
         return Readings(*[-math.inf if text[0] == "-" else math.inf] * 2)
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        # As SAP and other accounting systems write it.
+        text = "-" + text[:-1]
     return Readings(_number(_WITH_DOT, text), _number(_WITH_COMMA, text))
 
 

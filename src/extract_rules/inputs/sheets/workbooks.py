@@ -14,7 +14,7 @@ from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.inputs import files, limits
 from extract_rules.inputs.extras import optional_library
 from extract_rules.inputs.sheets.body import Body
-from extract_rules.inputs.sheets.headers import SEARCHED_ROWS, find_header
+from extract_rules.inputs.sheets.headers import SEARCHED_ROWS, find_header, warn_of_lost_rows
 from extract_rules.inputs.sheets.sheet import Cells, Coded, Sheet
 from extract_rules.inputs.wording import listed, quoted
 
@@ -34,7 +34,7 @@ def workbook_sheet(content: bytes, name: str, expected: Collection[str]) -> Shee
         raise InputError(f"{name} is empty: give a table with a header and rows")
     headers, ratings = {}, {}
     for title, rows in worksheets.items():
-        start = [_as_text(row) for row in list(rows.values())[:SEARCHED_ROWS]]
+        start = _start(rows)
         header = headers[title] = find_header(start, expected)
         ratings[title] = (header.matches, len(start) > header.row + 1, len(start[0]) > 1)
     title, *others = (title for title in ratings if ratings[title] == max(ratings.values()))
@@ -42,6 +42,7 @@ def workbook_sheet(content: bytes, name: str, expected: Collection[str]) -> Shee
         message = f"{name}: read the sheet {quoted(title)}, and not {listed(others)}"
         warnings.warn(message, ExtractRulesWarning, stacklevel=2)
     rows, header = worksheets[title], headers[title]
+    warn_of_lost_rows(header, _start(rows), list(rows), name, "row")
     numbers = list(rows)[header.row :]
     names = tuple(_as_text(rows[numbers.pop(0)])) if header.has_names else None
     numbers = _data_rows(rows, numbers, names, name)
@@ -124,6 +125,10 @@ def _rows(worksheet: Any, source: bytes) -> _Rows:
             if top in rows and number in rows and column <= width:
                 rows[number][column - 1] = rows[top][column - 1]
     return rows
+
+
+def _start(rows: _Rows) -> list[list[str]]:
+    return [_as_text(row) for row in list(rows.values())[:SEARCHED_ROWS]]
 
 
 def _as_text(row: Sequence[Any]) -> list[str]:
