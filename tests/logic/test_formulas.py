@@ -25,7 +25,7 @@ from extract_rules.trees.ensemble import LEAF
 from extract_rules.trees.predictor import Predictor
 from support.brute_force import BruteForce, all_inputs
 from support.forests import random_forest
-from support.stumps import stumps
+from support.small_spaces import stumps
 from support.theories import random_theory
 
 VARIANTS = [{}, {"ties": True}, {"classes": 3}, {"missing": 0.15}]

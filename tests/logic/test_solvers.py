@@ -3,7 +3,6 @@
 import itertools
 import math
 import random
-import threading
 
 import numpy as np
 import pytest
@@ -15,7 +14,6 @@ from extract_rules.trees.features import Feature
 from extract_rules.trees.grid import Grid
 from rule_solvers import clauses, direct, maxsat
 from rule_solvers.clauses import Cnf
-from rule_solvers.clock import Clock
 from rule_solvers.direct import direct_cover
 from rule_solvers.factoring import factored, leaves, truth
 from rule_solvers.formula_trees import smaller_formula
@@ -24,22 +22,7 @@ from rule_solvers.maxsat import minimise
 from rule_solvers.problem import BoxProblem
 from rule_solvers.sat import Solver
 from support.brute_force import BruteForce
-
-
-class Fuse(threading.Event):
-    """Stops a search after it has looked at its clock so many times."""
-
-    def __init__(self, looks):
-        super().__init__()
-        self.looks = looks
-
-    def is_set(self):
-        self.looks -= 1
-        return self.looks < 0
-
-
-def clock(looks=math.inf):
-    return Clock(600, stop=Fuse(looks))
+from support.clocks import counting_clock
 
 
 def random_labelling(seed, rows, features=4, levels=3):
@@ -75,7 +58,7 @@ def test_minimise_with_lazy_clauses(seed, cores_only, monkeypatch):
             cnf.extend(broken[:1])
             return not broken
 
-        found = minimise(cnf, costly, clock(looks), accept=accept)
+        found = minimise(cnf, costly, counting_clock(looks), accept=accept)
         assert found.bound <= min(costs, default=math.inf) <= (found.cost or math.inf)
         assert found.assignment is None or accept(found.assignment)
         assert found.finished or looks < math.inf
@@ -88,7 +71,9 @@ def test_at_most(most):
     cnf.at_most(most, [1, 2, 3, 4])
     solver = Solver(cnf)
     for world in itertools.product(*((v, -v) for v in range(1, 5))):
-        assert (solver.solve(world, clock()) is not None) == (sum(v > 0 for v in world) <= most)
+        assert (solver.solve(world, counting_clock()) is not None) == (
+            sum(v > 0 for v in world) <= most
+        )
 
 
 @pytest.mark.parametrize("objective", ["literals", "terms"])
@@ -97,7 +82,7 @@ def test_the_direct_cover_is_valid_and_its_bound_true_whenever_it_stops(seed, ob
     problem, brute = random_labelling(seed, rows=18)
     least = brute.strong("dnf", objective)
     for looks in (math.inf, 0, 20, 100, 300):
-        cover = direct_cover(problem, clock(looks), count_terms=objective == "terms")
+        cover = direct_cover(problem, counting_clock(looks), count_terms=objective == "terms")
         assert (problem.covered(cover.boxes) == problem.wanted).all()
         assert cover.cost == sum(1 if objective == "terms" else len(box) for box in cover.boxes)
         assert cover.bound <= least <= cover.cost
@@ -112,14 +97,14 @@ def test_the_best_cover_may_have_more_terms_than_the_first(monkeypatch):
         np.vstack([1 - ones, ones]), np.ones(10, np.int32), wanted, np.ones(5, int)
     )
     monkeypatch.setattr(direct, "greedy_boxes", lambda *_: (((2, 0), (3, 0), (4, 0)),))
-    cover = direct_cover(problem, clock())
+    cover = direct_cover(problem, counting_clock())
     assert (len(cover.boxes), cover.cost, cover.bound) == (2, 2, 2)
 
 
 def test_an_encoding_too_large_for_memory_leaves_a_valid_cover(monkeypatch):
     problem, brute = random_labelling(0, rows=24)
     monkeypatch.setattr(clauses, "MAX_LITERALS", 150)
-    cover = direct_cover(problem, clock())
+    cover = direct_cover(problem, counting_clock())
     assert (problem.covered(cover.boxes) == problem.wanted).all()
     assert cover.bound < brute.strong() <= cover.cost
 
@@ -129,7 +114,7 @@ def test_formula_trees_find_and_prove_the_smallest(seed):
     problem, brute = random_labelling(seed, rows=9, features=3)
     least = brute.any_formula(most=5)
     for looks in (math.inf, 15, 60):
-        node, bound = smaller_formula(problem, 6, clock(looks))
+        node, bound = smaller_formula(problem, 6, counting_clock(looks))
         assert bound <= (least or 6)
         assert node is None or (truth(problem, node) == problem.wanted).all()
         assert looks < math.inf or (bound, node and leaves(node)) == (least or 6, least)
@@ -138,8 +123,8 @@ def test_formula_trees_find_and_prove_the_smallest(seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_factoring_keeps_the_rows_and_saves_literals(seed):
     problem, _ = random_labelling(seed, rows=100, levels=4)
-    boxes = greedy_boxes(problem, clock())
+    boxes = greedy_boxes(problem, counting_clock())
     for looks in (math.inf, 0, 30, 150):
-        node = factored(problem, boxes, clock(looks))
+        node = factored(problem, boxes, counting_clock(looks))
         assert (truth(problem, node) == problem.wanted).all()
         assert leaves(node) < sum(map(len, boxes))

@@ -11,14 +11,17 @@ from sklearn.ensemble import GradientBoostingClassifier
 
 import extract_rules as er
 from extract_rules import verify
+from extract_rules.inputs.importers.votes import ProbabilityVote
 from extract_rules.inputs.theory import parse_formula, read_theory
 from extract_rules.logic import formulas
 from extract_rules.logic.measure import allowed
 from extract_rules.logic.table import Table, holds
+from extract_rules.trees.features import Feature
+from extract_rules.trees.model import Model
 from extract_rules.trees.predictor import Predictor
 from support.brute_force import all_inputs
 from support.forests import random_forest, random_rows
-from support.stumps import stumps
+from support.small_spaces import ensemble_of, random_world, stumps
 from support.theories import random_formula, random_theory
 
 VARIANTS = [{}, {"ties": True}, {"classes": 3}, {"missing": 0.15}]
@@ -78,6 +81,22 @@ def test_it_accepts_each_extracted_rule_and_refutes_a_shortened_one(seed):
             assert verify(sample.model, replace(rule, formula=shortened)).status == "refuted"
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_rule_that_is_wrong_in_one_cell_is_refuted_for_any_vote_and_feature(seed):
+    world, label = random_world(seed), seed % 2
+    model, assumed = world.setting.model, world.setting.assumptions
+    options = {"label": label, "theory": assumed.theory, "allow_missing": assumed.allow_missing}
+    exact = exact_rule(model.ensemble, world.inputs, world.predicted == label)
+    assert verify(model, exact, **options)
+    for row in random.Random(seed).sample(range(len(world.inputs)), 3):
+        (cell,) = exact_rule(
+            model.ensemble, world.inputs, np.arange(len(world.inputs)) == row
+        ).parts
+        wrong = er.Or(tuple(set(exact.parts) ^ {cell}))
+        example = verify(model, wrong, **options).counterexample
+        assert example.rule_holds == (world.predicted[row] != label)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_on_rows_it_counts_the_errors(seed):
     sample = random_forest(seed, **VARIANTS[seed % 4])
@@ -110,6 +129,16 @@ def test_near_ties_are_settled_by_the_models_own_arithmetic(seed, ties, precisio
         assert (
             verify(model, exact_rule(model.ensemble, space, flipped), label=1).status == "refuted"
         )
+
+
+def test_a_lead_too_small_to_show_in_the_probabilities_is_a_tie():
+    letters = [er.Literal("x", "<=", 0.0)]
+    tree = (0, np.array([0.0, 2**-40]), np.array([2**-40, 0.0]))
+    vote = ProbabilityVote((0.0, 0.0), precision="float32")
+    model = Model(ensemble_of([Feature("x")], letters, [tree], vote))
+    assert verify(model, "x <= 0", label=1, weak="right").counterexample.predicted == 0
+    assert verify(model, "true", label=0)
+    assert not er.class_formula(model, label=1).parts
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -5,6 +5,7 @@ import pytest
 
 from extract_rules.inputs.theory import read_theory
 from extract_rules.logic.literals import Function, Linear, Literal
+from extract_rules.logic.table import holds
 from extract_rules.trees.ensemble import Vote
 from extract_rules.trees.features import Feature
 from support.small_spaces import ensemble_of, random_ensemble, world_of
@@ -63,12 +64,12 @@ def test_oblique_forests_against_enumeration(seed):
     values = [*np.arange(-3, 4, 0.125), *[np.nan] * (seed % 2)]
     world = world_of(ensemble, [values, values], allow_missing=bool(seed % 2))
     label = world.predicted[0]
-    target = world.of_class(label)
+    brute = world.brute(label)
     (strong,), (right,) = world.ask(label), world.ask(label, weak="right")
-    assert (strong.status, strong.size) == ("optimal", world.smallest_dnf(target))
-    assert world.where(strong.formula) == target
-    assert (right.status, right.size) == ("optimal", world.shortest_term(target))
-    assert world.where(right.formula) and not world.where(right.formula) & ~target
+    assert (strong.status, strong.size) == ("optimal", brute.strong())
+    assert brute.where(strong.formula) == brute.inside
+    assert (right.status, right.size) == ("optimal", brute.right()[0])
+    assert brute.is_right(right.formula)
 
 
 def big_and_with_a_big_square(*lines):
@@ -83,7 +84,7 @@ def test_an_input_that_may_not_exist_proves_nothing(weak):
     (rule,) = world.ask(1, weak=weak)
     assert (rule.status, rule.size) == ("feasible", 2)
     assert (rule.lower_bound or 0) <= 1
-    assert world.where(rule.formula) == world.of_class(1)
+    assert (holds(rule.formula, world.inputs) == (world.predicted == 1)).all()
     assert "named functions" in rule.notes[-1]
     if weak != "left":
         assert world.ask(1, weak=weak, max_size=1)[0].status == "unknown"

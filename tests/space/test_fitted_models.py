@@ -17,8 +17,10 @@ from extract_rules.logic.formulas import And, dnf, groups
 from extract_rules.logic.table import holds
 from extract_rules.minimize.space import answer, seeker, strong
 from rule_solvers import clauses
+from support.brute_force import BruteForce
+from support.clocks import counting_clock
 from support.forests import random_rows
-from support.small_spaces import CountingClock, World, bits, random_world
+from support.small_spaces import World, random_world
 
 
 def asking(model, data=None, **options):
@@ -41,11 +43,11 @@ def test_rules_agree_with_predict_on_every_cell(estimator, classes):
     estimator.fit(frame, labels)
     every = pd.DataFrame(product(np.arange(0, 2.1, 0.25), repeat=3), columns=frame.columns)
     world = World(prepare(estimator), read_table(every))
-    target = bits(estimator.predict(every) == 1)
+    brute = BruteForce(world.setting.ensemble.letters, world.inputs, estimator.predict(every) == 1)
     (right,), (exact,) = world.ask(1, weak="right"), world.ask(1)
-    assert (right.status, right.size) == ("optimal", world.shortest_term(target))
-    assert not world.where(right.formula) & ~target
-    assert (exact.status, world.where(exact.formula)) == ("optimal", target)
+    assert (right.status, right.size) == ("optimal", brute.right()[0])
+    assert not brute.where(right.formula) & brute.outside
+    assert (exact.status, brute.where(exact.formula)) == ("optimal", brute.inside)
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +101,7 @@ def test_a_tree_over_too_many_cells_to_list_gets_its_smallest_strong_rule():
 def test_a_strong_rule_out_of_reach_is_unknown_with_advice():
     frame, labels = random_rows(0, rows=200, features=8, levels=None)
     forest = RandomForestClassifier(25, random_state=0).fit(frame, labels)
-    (rule,) = asking(forest).ask(1, CountingClock(3000))
+    (rule,) = asking(forest).ask(1, counting_clock(3000))
     assert (rule.status, rule.formula) == ("unknown", None)
     assert "--data" in rule.notes[-1] and "--budget" in rule.notes[-1]
 

@@ -70,6 +70,14 @@ class BruteForce:
     def where(self, formula):
         return bits(holds(formula, self.table))
 
+    def is_right(self, formula):
+        """Whether the formula holds somewhere, and only in the class."""
+        selected = self.where(formula)
+        return bool(selected) and not selected & self.outside
+
+    def is_left(self, formula):
+        return not self.inside & ~self.where(formula)
+
     @cached_property
     def terms(self):
         """Every set that a conjunction picks out, with the fewest literals that do."""
@@ -156,9 +164,8 @@ class BruteForce:
             best = size if covered == self.inside else -1
             for index, ((region, rows), length) in enumerate(options if room else ()):
                 if union | region != everywhere:
-                    rest = [
-                        o for o in options[index + 1 :] if o[0][0] & region not in (region, o[0][0])
-                    ]
+                    later = options[index + 1 :] if room > 1 else ()
+                    rest = [o for o in later if o[0][0] & region not in (region, o[0][0])]
                     best = max(
                         best, grow(rest, union | region, covered | rows, size + length, room - 1)
                     )

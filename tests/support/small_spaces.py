@@ -1,14 +1,12 @@
 """Random ensembles over so few inputs that every rule can be found by trying them all.
 
 Nothing here uses a grid, a solver or the compiled predictor: the inputs are concrete values that
-meet every cell, and a set of them is an integer's bits.
+meet every cell.
 """
 
-import heapq
 from dataclasses import dataclass
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property
 from itertools import combinations, product
-from operator import and_
 
 import numpy as np
 
@@ -24,26 +22,11 @@ from extract_rules.minimize.setting import Setting
 from extract_rules.trees.ensemble import LEAF, Ensemble, Tree, Vote
 from extract_rules.trees.features import Feature
 from extract_rules.trees.model import Model
-from rule_solvers.clock import Clock
+from support.brute_force import BruteForce
+from support.clocks import counting_clock
 
 VOTES = ("hard", "soft", "thirds", "boosted", "single")
 COLOURS = ("red", "green", "blue")
-
-
-class CountingClock(Clock):
-    """Expires after it has been read a number of times, so a run is cut short at a fixed step."""
-
-    def __init__(self, reads):
-        super().__init__(600)
-        self.reads = reads
-
-    @property
-    def remaining(self):
-        self.reads -= 1
-        return 600.0 if self.reads > 0 else 0.0
-
-    def share(self, *_, **__):
-        return self
 
 
 @dataclass
@@ -55,81 +38,18 @@ class World:
 
     def ask(self, label, clock=None, **options):
         question = Question(scope="space", threads=1, **options)
-        return find_rules(self.setting, question, label, clock or Clock(600))
+        return find_rules(self.setting, question, label, clock or counting_clock())
 
     @cached_property
     def predicted(self):
         return plain_predictions(self.setting.ensemble, self.inputs)
 
-    @cached_property
-    def everything(self):
-        return (1 << len(self.inputs)) - 1
-
     @property
     def labels(self):
         return range(len(self.setting.ensemble.classes))
 
-    def of_class(self, label):
-        return bits(self.predicted == label)
-
-    def where(self, formula):
-        return bits(holds(formula, self.inputs))
-
-    @cached_property
-    def literals(self):
-        letters = self.setting.ensemble.letters
-        return [*letters, *(letter.negated() for letter in letters)]
-
-    @cached_property
-    def terms(self):
-        """The fewest literals for each non-empty set of inputs that a term can pick out."""
-        singles = {self.where(literal) for literal in self.literals}
-        lengths, fresh = {self.everything: 0}, {self.everything}
-        while fresh := {a & b for a in fresh for b in singles} - {0, *lengths}:
-            lengths |= dict.fromkeys(fresh, max(lengths.values()) + 1)
-        return lengths
-
-    def shortest_term(self, target, through=-1):
-        fitting = (n for term, n in self.terms.items() if not term & ~target and term & through)
-        return min(fitting, default=None)
-
-    def smallest_dnf(self, target, count_terms=False):
-        sound = {t: 1 if count_terms else n for t, n in self.terms.items() if not t & ~target}
-        useful = {
-            term: cost
-            for term, cost in sound.items()
-            if not any(t != term and not term & ~t and c <= cost for t, c in sound.items())
-        }
-        queue, done = [(0, target)], set()
-        while True:
-            cost, left = heapq.heappop(queue)
-            if not left:
-                return cost
-            if left not in done:
-                done.add(left)
-                for term, extra in useful.items():
-                    if term & left & -left:
-                        heapq.heappush(queue, (cost + extra, left & ~term))
-
-    def formula_sizes(self, most):
-        """The size of the smallest formula for each set of inputs that has one that small."""
-        by_size = [{0, self.everything}, {self.where(literal) for literal in self.literals}]
-        for size in range(2, most + 1):
-            pairs = [product(by_size[n], by_size[size - n]) for n in range(1, size // 2 + 1)]
-            by_size.append({x for some in pairs for a, b in some for x in (a & b, a | b)})
-        return {x: size for size in reversed(range(most + 1)) for x in by_size[size]}
-
-    def left_rule(self, target):
-        """The inputs and the size of the tightest conjunction; else None and a disjunction's."""
-        throughout = {x for x in map(self.where, self.literals) if not target & ~x}
-        tightest = reduce(and_, throughout, self.everything)
-        if tightest != self.everything:
-            return tightest, self.terms[tightest]
-        return None, self.shortest_term(self.everything & ~target)
-
-
-def bits(mask):
-    return sum(1 << int(index) for index in np.flatnonzero(mask))
+    def brute(self, label):
+        return BruteForce(self.setting.ensemble.letters, self.inputs, self.predicted == label)
 
 
 def plain_predictions(ensemble, inputs):
@@ -208,6 +128,19 @@ def random_ensemble(random, features, letters, vote, classes, trees=4, depth=2):
         "single": Vote(base, precision="float32"),
     }.get(vote, Vote((0.0,) * classes, divisor=trees))
     return ensemble_of(features, letters, [grow(depth) for _ in range(trees)], rule)
+
+
+def stumps(seed, ties, precision, count=6):
+    """One split on each feature, scored in tenths, so that rounding decides many tied votes."""
+    random = np.random.default_rng(seed)
+
+    def leaf(tenths):
+        return (np.array([tenths, 10 - tenths]) / 10).astype(precision)
+
+    features = [Feature(f"f{index}") for index in range(count)]
+    letters = [Literal(feature.name, "<=", 0.5) for feature in features]
+    trees = [(i, leaf(random.integers(2, 5)), leaf(random.integers(6, 9))) for i in range(count)]
+    return Model(ensemble_of(features, letters, trees, Vote((0.0, 0.0), count, precision, ties)))
 
 
 def ensemble_of(features, letters, trees, vote):

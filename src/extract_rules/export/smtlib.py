@@ -16,7 +16,7 @@ from extract_rules.logic.literals import Function, Linear, Literal, Subject, Val
 from extract_rules.minimize.setting import Setting
 from extract_rules.trees.ensemble import LEAF, Ensemble, Tree
 from extract_rules.trees.possible import may_be_missing
-from extract_rules.trees.rounding import Rounding, wins_ties
+from extract_rules.trees.rounding import Rounding, compares_totals, wins_ties
 from rule_solvers.rationals import rational_text
 
 _FLOAT_BITS = {"float32": "8 24", "float64": "11 53"}
@@ -147,6 +147,8 @@ def _vote(ensemble: Ensemble, label: int) -> Iterator[str]:
         if not is_exact:
             yield "; The same in the model's floating-point arithmetic, which settles near ties."
             yield _rounded_total(ensemble, index)
+    if not is_exact and not compares_totals(ensemble.vote):
+        yield "; The model compares probabilities, so may see a tie in margins under 1e-6 apart."
     contests = []
     for rival in (index for index in classes if index != label):
         lead, ties = f"(- total_{label} total_{rival})", wins_ties(ensemble, label, rival)

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from extract_rules.trees.ensemble import LEAF, Ensemble
+from extract_rules.trees.ensemble import LEAF, Ensemble, Vote
 
 # Totals in units stay well inside the significand, and their differences inside 30 bits.
 _BITS = {"float32": 20, "float64": 26}
+# A vote that compares probabilities may take two margins this close for a tie.
+_BLUR = 2e-6
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,20 @@ class Rounding:
         vote = ensemble.vote
         peaks = [np.abs(tree.scores[tree.letter == LEAF]).max() for tree in ensemble.trees]
         largest = float(np.abs(vote.base).max() + sum(peaks)) or 1.0
-        unit = 2.0 ** (math.frexp(largest)[1] - _BITS[vote.precision])
+        blur = 0.0 if compares_totals(vote) else _BLUR * vote.divisor
+        unit = 2.0 ** math.frexp(max(math.ldexp(largest, -_BITS[vote.precision]), blur))[1]
         # Two totals each round once for each tree, and for the base and the division.
-        return cls(unit, 2 * (len(peaks) + 2) * float(np.finfo(vote.precision).eps) * largest)
+        error = 2 * (len(peaks) + 2) * float(np.finfo(vote.precision).eps) * largest
+        return cls(unit, error + blur)
 
     def is_exact(self, scores: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Whether all of the scores along the last axis are whole multiples of the unit."""
         return np.asarray((scores % self.unit == 0).all(axis=-1))
+
+
+def compares_totals(vote: Vote) -> bool:
+    """Whether the highest total always wins. A booster may compare rounded probabilities."""
+    return type(vote) is Vote
 
 
 def winner(ensemble: Ensemble, leaves: list[int]) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from extract_rules.logic.formulas import Term, dnf
@@ -10,6 +10,7 @@ from extract_rules.logic.literals import Literal
 from extract_rules.logic.rules import Objective, Status
 from extract_rules.minimize.finding import Finding
 from extract_rules.minimize.nontrivial.listed import largest_in_list, tidy_terms
+from extract_rules.minimize.nontrivial.padding import padded
 from extract_rules.minimize.nontrivial.slots import largest_in_slots
 from extract_rules.minimize.nontrivial.vocabulary import Escape, Largest, Vocabulary
 from extract_rules.minimize.question import Question
@@ -26,15 +27,22 @@ def longest_left(
     escape: Escape,
     question: Question,
     clock: Clock,
+    clause: Sequence[Literal] = (),
+    fewest_terms: int = 0,
 ) -> Finding:
-    """The largest non-trivial DNF that covers the class, or one of at least `min_size` literals."""
+    """The largest non-trivial DNF that covers the class, or one of at least `min_size` literals.
+
+    It helps to know a `clause` that covers the class, and the `fewest_terms` that any answer has.
+    """
     vocabulary = Vocabulary(possible, letters)
     cap, least = question.max_terms, question.min_size or 0
-    listed = tidy_terms(vocabulary, clock.share(0.25)) if cap > _FEW_TERMS else None
-    if listed is None:
-        found = largest_in_slots(vocabulary, escape, cap, least, question.longest, clock)
+    first = None
+    if 0 < len(clause) <= cap:
+        first = padded(vocabulary, escape, tuple((literal,) for literal in clause), cap)
+    if fewest_terms > cap:
+        found = Largest(None, -1)
     else:
-        found = largest_in_list(vocabulary, listed, escape, cap, least, question.longest, clock)
+        found = _largest(vocabulary, escape, first, question, clock)
     within = f"of at most {cap} term{'s' * (cap != 1)}"
     if found.terms is not None:
         size = sum(map(len, found.terms))
@@ -49,14 +57,37 @@ def longest_left(
             found, "unknown", "Allow more time with --time-limit, or lower --max-terms."
         )
     if question.min_size is None:
-        return _finding(found, "none", f"No non-trivial DNF {within} covers the class.")
+        remedy = f" With --max-terms {len(clause)} there is one." if clause else ""
+        return _finding(found, "none", f"No non-trivial DNF {within} covers the class.{remedy}")
     capped = f"No non-trivial DNF {within} covers the class with {least} or more literals"
-    return _without_the_cap(vocabulary, listed, escape, least, found, capped, clock)
+    return _without_the_cap(vocabulary, escape, least, found, capped, clock)
+
+
+def _largest(
+    vocabulary: Vocabulary,
+    escape: Escape,
+    first: tuple[Term, ...] | None,
+    question: Question,
+    clock: Clock,
+) -> Largest:
+    """The answer within the cap on terms. Only covers longer than the `first` are searched for."""
+    cap, least = question.max_terms, question.min_size or 0
+    if first is None or (size := sum(map(len, first))) < least:
+        first = None
+    elif question.longest:
+        least = size + 1
+    else:
+        return Largest(first, cap * len(vocabulary.directions))
+    listed = tidy_terms(vocabulary, clock.share(0.25)) if cap > _FEW_TERMS else None
+    if listed is None:
+        found = largest_in_slots(vocabulary, escape, cap, least, question.longest, clock)
+    else:
+        found = largest_in_list(vocabulary, listed, escape, cap, least, question.longest, clock)
+    return replace(found, terms=first) if found.terms is None else found
 
 
 def _without_the_cap(
     vocabulary: Vocabulary,
-    listed: list[Term] | None,
     escape: Escape,
     least: int,
     capped: Largest,
@@ -64,7 +95,7 @@ def _without_the_cap(
     clock: Clock,
 ) -> Finding:
     """The answer is no only if it is no for any number of terms."""
-    listed = tidy_terms(vocabulary, clock) if listed is None else listed
+    listed = tidy_terms(vocabulary, clock)
     if listed is None:
         free = Largest(None, _literals_in_all_terms(vocabulary))
     else:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.trees.ensemble import LEAF, Vote
+from extract_rules.trees.rounding import compares_totals
 from rule_solvers.forest import PackedForest
 
 _MOST_DIGITS = 30
@@ -49,7 +50,7 @@ def contest(forest: PackedForest, vote: Vote, winner: int, loser: int) -> Contes
     # leaf gets the benefit of all the error that two totals can gather.
     inexact = is_leaf & ((ahead * unit != scores[:, 0]) | (behind * unit != scores[:, 1]))
     error = 2 * (len(roots) + 2) * float(precision.eps) * largest
-    if type(vote) is not Vote:
+    if not compares_totals(vote):
         inexact, error = is_leaf, error + _BLUR * vote.divisor
     slack = math.ceil(error / unit) + 1
     needed = 0 if (winner < loser) == (vote.ties == "first") else 1

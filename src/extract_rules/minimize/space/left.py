@@ -16,7 +16,7 @@ from extract_rules.minimize.space.arena import FUNCTIONS_NOTE, Arena, Arenas
 from extract_rules.minimize.space.domain import Points, Space
 from extract_rules.minimize.space.input_solver import InputSolver
 from extract_rules.minimize.space.right import ADVICE
-from extract_rules.minimize.space.shortest import until_stopped
+from extract_rules.minimize.space.shortest import ShortestTerm, until_stopped
 from extract_rules.minimize.space.terms import TermSearch
 from rule_solvers.clauses import TooLargeError
 from rule_solvers.clock import Clock
@@ -25,6 +25,7 @@ from rule_solvers.problem import Box
 
 _PROBES = 2000
 _ESCAPES = 8
+_CLAUSE_SHARE = 0.5
 _ALWAYS = "The model predicts this class on every input, so no rule for it can shut anything out."
 
 
@@ -64,7 +65,17 @@ def longest_on_space(arenas: Arenas, question: Question, clock: Clock) -> Findin
 
     arena, space = arenas.wide, arenas.wide.space
     seeker, features = arena.seeker(True), space.ensemble.features
-    probes = _class_points(arena)
+    # An input that a DNF leaves out fails a literal of each term, and those literals make a clause
+    # that covers the class. So the shortest such clause has as many literals as a DNF needs terms.
+    outside = ShortestTerm(arenas.narrow.seeker(False), seeker)
+    with until_stopped():
+        part = clock.share(_CLAUSE_SHARE, quiet=True)
+        outside.start(part)
+        outside.shorten(part)
+        outside.prove(part, question.max_terms)
+    clause = [literal.negated() for literal in space.term(outside.best or ())]
+    fewest_terms = outside.bound if arenas.exact else 0
+    probes = np.vstack([*outside.counterexamples, _class_points(arena)])
 
     def escape(formula: Formula) -> list[Callable[[Literal], bool]]:
         missed = probes[~space.truth(formula, probes)][:_ESCAPES]
@@ -81,7 +92,8 @@ def longest_on_space(arenas: Arenas, question: Question, clock: Clock) -> Findin
             return impossible(_ALWAYS)
         missing = may_be_missing(features, space.assumptions.allow_missing)
         possible = Possible(features, space.assumptions.theory, missing, clock)
-        finding = longest_left(possible, space.ensemble.letters, escape, question, clock)
+        letters = space.ensemble.letters
+        finding = longest_left(possible, letters, escape, question, clock, clause, fewest_terms)
         if space.derived_of(Function):
             caveat = "Non-triviality was judged as if the named functions could take any value."
             return _unproved(finding, caveat)
