@@ -4,9 +4,11 @@ import contextlib
 import io
 import re
 import resource
+import signal
 import sys
 import time
 from dataclasses import dataclass
+from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -41,10 +43,11 @@ def isolated(work, *arguments, seconds, gigabytes):
         inbox.close()
 
 
-def compile_beforehand():
-    """Fill the cache of compiled kernels, so that no measured process pays for that."""
+def load_solvers():
+    """Import and compile. A parent calls this too, so that its children find the kernels cached."""
     from extract_rules.api.preparation import compile_kernels
 
+    import_module("extract_rules.minimize.search")
     compile_kernels()
 
 
@@ -68,6 +71,8 @@ def _watch(process, inbox, seconds, gigabytes):
 
 
 def _serve(outbox, work, arguments):
+    # Otherwise Ctrl-C would be recorded as this work's crash.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     value = failure = None
     try:
         # Progress bars and warnings would land among the results.

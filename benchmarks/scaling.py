@@ -21,7 +21,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks import dnf, pages
 from benchmarks.generated import census
-from benchmarks.isolation import compile_beforehand, isolated
+from benchmarks.isolation import isolated, load_solvers
 
 LABEL = "high"
 PATIENCE_SECONDS = 600
@@ -34,9 +34,8 @@ LEGEND = (
 
 def search(start, folder, rows_file, columns, limit):
     from extract_rules.api.extraction import run
-    from extract_rules.api.preparation import compile_kernels
 
-    compile_kernels()
+    load_solvers()
     start()
     began, reports = time.perf_counter(), []
 
@@ -144,7 +143,7 @@ def main(arguments=None):
     if min(*options.rows, *options.trees, options.time_limit) <= 0 or min(options.depths) < 0:
         parser.error("--rows, --trees and --time-limit must be positive, and --depths not negative")
     options.output.mkdir(parents=True, exist_ok=True)
-    compile_beforehand()
+    load_solvers()
     results = []
     with tempfile.TemporaryDirectory() as folder:
         for result in cases(options, Path(folder)):

@@ -11,6 +11,7 @@ from functools import partial
 
 from benchmarks import dnf
 from benchmarks.compare import cart, peers
+from benchmarks.isolation import load_solvers
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,8 @@ def _timed(start, search):
 
 def _ours(method, start, task, limits):
     import extract_rules as er
-    from extract_rules.api.preparation import compile_kernels
 
-    compile_kernels()
+    load_solvers()
     model = er.load_model(task.forest)
     asked = {"method": method} if limits.budget is None else {"budget": limits.budget}
     options = {"label": task.label, "time_limit": limits.seconds, "n_jobs": limits.threads}

@@ -12,7 +12,7 @@ from benchmarks import dnf, pages
 from benchmarks.compare import records
 from benchmarks.compare.methods import METHODS
 from benchmarks.compare.tasks import TaskError
-from benchmarks.isolation import compile_beforehand, isolated
+from benchmarks.isolation import isolated, load_solvers
 
 GRACE_SHARE, GRACE_SECONDS = 0.1, 5
 """Every method is killed this long after the limit, so that those that stop themselves answer."""
@@ -29,7 +29,7 @@ def run_all(makers, methods, all_limits, workers, folder):
         print(f"{record.task}{within}, {method}: {record.status}{found}", file=sys.stderr)
 
     if any(METHODS[method].ours for method in methods):
-        compile_beforehand()
+        load_solvers()
     with tempfile.TemporaryDirectory() as scratch:
         jobs = [
             (path, method, limits)
