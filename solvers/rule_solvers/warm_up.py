@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from rule_solvers.boxes import walk
 from rule_solvers.boxes.gains import Scorer
 from rule_solvers.boxes.layout import Arrangement
 from rule_solvers.boxes.partition import partition_cover
 from rule_solvers.boxes.pricing import Searcher
+from rule_solvers.boxes.selection import Selector
 from rule_solvers.boxes.shaping import loosened, membership
+from rule_solvers.boxes.swapping import Swapper
+from rule_solvers.boxes.walk import Walker
 from rule_solvers.forest import PackedForest
 from rule_solvers.problem import BoxProblem
 
@@ -45,10 +47,12 @@ def _run_each_kernel() -> None:
     problem = BoxProblem(ranks, np.ones(2, np.int32), np.array([True, False]), np.ones(2, np.int64))
     layout = Arrangement(problem, 0).layout
     cover = loosened(layout, partition_cover(layout, np.zeros(1, np.int32)))
-    membership(layout.by_direction, cover, 1)
+    held, prices = membership(layout.by_direction, cover, 1), np.ones(1, np.int64)
+    Selector(held, prices, 1, np.ones(1)).advance(0)
+    Swapper(held, prices, np.ones(1), 0).advance(0)
     searcher = Searcher(layout, 0)
     searcher.search(np.ones(1, np.int32), price=0, threshold=0, work=1)
-    walk.advance(layout, searcher.space, walk.new_walk(layout, 1, False), 0)
+    Walker(layout, 3, False, 0).advance(0)
     scorer = Scorer(layout, problem.counts)
     scorer.held(cover[0], scorer.all_rows)
     scorer.drop_changes(cover[0], scorer.all_rows, 1.0)

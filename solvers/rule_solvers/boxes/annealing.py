@@ -10,9 +10,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from rule_solvers.boxes.gains import Scorer, Words
-from rule_solvers.boxes.layout import FREE, Layout, Longs, Ranks
-from rule_solvers.boxes.pricing import IGNORED, Searcher
+from rule_solvers.boxes.gains import Scorer
+from rule_solvers.boxes.layout import FREE, Layout, Longs, Ranks, Words
+from rule_solvers.boxes.branching import IGNORED
+from rule_solvers.boxes.pricing import Searcher
 from rule_solvers.boxes.shaping import loosened
 
 Allowed: TypeAlias = Literal["both", "missed", "admitted"]

@@ -13,10 +13,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rule_solvers.boxes import walk
-from rule_solvers.boxes.layout import Layout, Ranks
-from rule_solvers.boxes.master import costs
+from rule_solvers.boxes.layout import Layout, Ranks, costs
 from rule_solvers.boxes.pricing import Searcher
+from rule_solvers.boxes.walk import Walker
 from rule_solvers.clock import Clock
 
 _PACE = 0.7
@@ -59,9 +58,8 @@ class Contest:
         self.extra_work = 0
         self.suggestions: list[Ranks] = [cover]
         """Boxes from the walk that the proof has not yet looked at."""
-        self._walker = Searcher(layout, seed + 1)
-        self._walk = walk.new_walk(layout, min(layout.wanted, 2 * len(cover) + 64), count_terms)
-        self._walk_cost = walk.NO_COVER
+        capacity = min(layout.wanted + 2, 2 * len(cover) + 64)
+        self.walker = Walker(layout, capacity, count_terms, seed + 1)
         self._reports: deque[_Report] = deque()
         self._taken = 0
         self._news = threading.Condition()
@@ -92,15 +90,10 @@ class Contest:
         decided = self.max_cost is not None and not self.bound <= self.max_cost < self.cost
         return self.bound >= self.cost or decided
 
-    @property
-    def unfinished_boxes(self) -> Ranks:
-        """What the walk held when it stopped, which may cover only part of the rows."""
-        return self._walk.boxes[self._walk.slots[:, walk.BOX_COST] > 0]
-
     def stop(self) -> None:
         self._stopped = True
         self.searcher.stop()
-        self._walker.stop()
+        self.walker.searcher.stop()
 
     def offer(self, cover: Ranks | None) -> None:
         if cover is not None and (cost := int(costs(cover, self.count_terms).sum())) < self.cost:
@@ -128,7 +121,7 @@ class Contest:
             report = self._reports.popleft()
             self._taken = report.work
             self.offer(report.cover)
-            self.suggestions = [*self.suggestions[-8:], report.boxes]
+            self.suggestions.append(report.boxes)
         raise Finished
 
     def _keep_walking(self) -> None:
@@ -136,19 +129,9 @@ class Contest:
             self._advance()
 
     def _advance(self) -> None:
-        done = self._walker.work
-        walk.advance(
-            self.layout,
-            self._walker.space,
-            self._walk,
-            done + int(np.clip(done // 8, _LEAST_SLICE, _MOST_SLICE)),
-        )
-        state, cover = self._walk.state, None
-        if state[walk.BEST_COST] < self._walk_cost:
-            self._walk_cost = int(state[walk.BEST_COST])
-            cover = self._walk.best[: state[walk.BEST_SLOTS]].copy()
+        walker = self.walker
+        cover = walker.advance(int(np.clip(walker.searcher.work // 8, _LEAST_SLICE, _MOST_SLICE)))
+        boxes = walker.boxes if cover is None else cover
         with self._news:
-            self._reports.append(
-                _Report(self._walker.work, cover, self.unfinished_boxes if cover is None else cover)
-            )
+            self._reports.append(_Report(walker.searcher.work, cover, boxes))
             self._news.notify()

@@ -7,8 +7,8 @@ import numpy as np
 
 from rule_solvers.boxes.contest import Contest
 from rule_solvers.boxes.generation import Generator
-from rule_solvers.boxes.layout import Arrangement
-from rule_solvers.boxes.master import cheapest_selection, costs
+from rule_solvers.boxes.layout import Arrangement, costs
+from rule_solvers.boxes.master import cheapest_selection
 from rule_solvers.boxes.partition import partition_cover
 from rule_solvers.boxes.proof import close_gap, pack
 from rule_solvers.boxes.shaping import membership

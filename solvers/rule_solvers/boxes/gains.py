@@ -1,9 +1,8 @@
 """What a box gains and loses when it may hold unwanted rows: the kernels of the budget search."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rule_solvers.boxes.lanes import (
     WIDTH,
@@ -15,12 +14,9 @@ from rule_solvers.boxes.lanes import (
     store,
     zeros_like,
 )
-from rule_solvers.boxes.layout import FREE, Ints, Layout, Longs, Ranks, opposites
+from rule_solvers.boxes.layout import FREE, Floats, Ints, Layout, Longs, Ranks, Words, opposites, packed
 from rule_solvers.boxes.shaping import bounded_directions
 from rule_solvers.jit import helper, kernel
-
-Words: TypeAlias = NDArray[np.uint32]
-Floats: TypeAlias = NDArray[np.float64]
 
 
 class _Scratch(NamedTuple):
@@ -50,11 +46,7 @@ class Scorer:
             histogram=np.zeros(int(layout.levels.max()) + 1),
         )
         self.no_floor = np.zeros(width, dtype=np.int16)
-        self.all_rows = self.bitset(np.ones(layout.rows, dtype=bool))
-
-    def bitset(self, rows: NDArray[np.bool_]) -> Words:
-        padded = np.concatenate([rows, np.zeros(-len(rows) % WIDTH, dtype=bool)])
-        return np.packbits(padded, bitorder="little").view(np.uint32)
+        self.all_rows = packed(np.ones(layout.rows, dtype=bool))
 
     def held(self, box: Ranks, open_rows: Words) -> tuple[Words, int, int]:
         """All the rows that the box holds, and the counts of open wanted and unwanted ones."""

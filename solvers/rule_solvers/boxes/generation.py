@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rule_solvers.boxes.branching import MAX_TOTAL_WEIGHT
+from rule_solvers.boxes.branching import IGNORED, MAX_TOTAL_WEIGHT
 from rule_solvers.boxes.contest import Contest, Finished
 from rule_solvers.boxes.layout import FREE, Ints, Ranks, lengths
 from rule_solvers.boxes.master import Relaxation
-from rule_solvers.boxes.pricing import IGNORED
 from rule_solvers.boxes.shaping import loosened
 
 _CALL_WORK = 30_000
@@ -23,6 +22,7 @@ class Generator:
         self.price = 0 if contest.count_terms else self.unit
         self.fixed_price = self.unit - self.price
         self.smoothed = np.zeros(contest.layout.wanted)
+        self._suggestions_seen = 0
 
     def add(self, boxes: list[Ranks]) -> int:
         if not boxes:
@@ -33,9 +33,9 @@ class Generator:
         """Solve the master, bring in rows that it leaves short, and count those."""
         contest, master = self.contest, self.master
         work = master.work
-        suggestions, contest.suggestions = contest.suggestions, []
-        for boxes in suggestions:
+        for boxes in contest.suggestions[self._suggestions_seen :][-8:]:
             master.add_boxes(boxes)
+        self._suggestions_seen = len(contest.suggestions)
         if len(master.rows):
             self._solve(rows_added=False)
             if len(master.boxes) > 2 * len(master.rows) + 200:

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 WIDTH = 32
+ALL_LANES = (1 << WIDTH) - 1
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -100,6 +101,19 @@ def if_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.icmp_signed(">", arguments[0], other), chosen, arguments[3])
 
     return otherwise(left, right, then, otherwise), build
+
+
+@_operation
+def plus_where(_: Any, left: Any, right: Any, word: Any) -> Any:
+    """`left + right` in lane i where the word has bit i set, and `left` in the rest."""
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        bits = context.cast(builder, arguments[2], word, types.uint32)
+        mask = builder.bitcast(bits, ir.VectorType(ir.IntType(1), WIDTH))
+        total = builder.add(arguments[0], _as_vector(context, builder, arguments[1], right, left))
+        return builder.select(mask, total, arguments[0])
+
+    return left(left, right, word), build
 
 
 @_operation

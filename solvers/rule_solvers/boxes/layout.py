@@ -17,6 +17,8 @@ FREE = MAX_LEVELS + 1
 Ranks: TypeAlias = NDArray[np.int16]
 Ints: TypeAlias = NDArray[np.int32]
 Longs: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Words: TypeAlias = NDArray[np.uint32]
 
 
 class Layout(NamedTuple):
@@ -75,6 +77,17 @@ class Arrangement:
 
 def lengths(boxes: Ranks) -> Longs:
     return np.asarray((boxes != FREE).sum(axis=-1), dtype=np.int64)
+
+
+def costs(boxes: Ranks, count_terms: bool) -> Longs:
+    return np.ones(len(boxes), dtype=np.int64) if count_terms else lengths(boxes)
+
+
+def packed(marks: NDArray[np.bool_]) -> Words:
+    """The last axis as words, with the first mark in the lowest bit."""
+    bits = np.packbits(marks, axis=-1, bitorder="little")
+    padding = [(0, 0)] * (bits.ndim - 1) + [(0, -bits.shape[-1] % 4)]
+    return np.ascontiguousarray(np.pad(bits, padding)).view(np.uint32)
 
 
 def opposites(layout: Layout) -> Ints:

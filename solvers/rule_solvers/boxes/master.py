@@ -7,17 +7,13 @@ import highspy
 import numpy as np
 from numpy.typing import NDArray
 
-from rule_solvers.boxes.layout import Layout, Longs, Ranks, lengths
+from rule_solvers.boxes.layout import Layout, Longs, Ranks, costs
 from rule_solvers.boxes.shaping import membership
 from rule_solvers.clock import Clock
 
 _ITERATIONS_PER_SLICE = 300
 _TOLERANCE = 1e-6
 _INFINITY = highspy.kHighsInf
-
-
-def costs(boxes: Ranks, count_terms: bool) -> Longs:
-    return np.ones(len(boxes), dtype=np.int64) if count_terms else lengths(boxes)
 
 
 class Relaxation:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rule_solvers.boxes.branching import (
     FOUND,
+    SHUT_OUT,
     STOP,
     THRESHOLD,
     WORK,
@@ -15,13 +16,8 @@ from rule_solvers.boxes.branching import (
     new_workspace,
 )
 from rule_solvers.boxes.layout import FREE, Ints, Layout, Ranks
-from rule_solvers.boxes.shaping import failed_bounds, rows_inside
+from rule_solvers.boxes.shaping import rows_inside
 from rule_solvers.jit import kernel
-
-IGNORED = -1
-"""The weight of a wanted row that the search need not track."""
-SHUT_OUT = -2
-"""The weight of a wanted row that the search must treat as unwanted."""
 
 UNLIMITED = 2**60
 
@@ -67,7 +63,10 @@ class Searcher:
         space = self.space
         space.boxes[0] = FREE if within is None else within
         space.floors[0] = 0 if around is None else self.layout.by_row[around]
-        goal = Goal(int(price), int(threshold), int(max_length), list_all, greedy, int(work))
+        shuts_out = bool(weights.min() == SHUT_OUT)
+        goal = Goal(
+            int(price), int(threshold), int(max_length), list_all, greedy, shuts_out, int(work)
+        )
         complete = _search(self.layout, space, weights, goal)
         count, capacity = int(space.tally[FOUND]), len(space.found)
         latest = np.arange(max(0, count - capacity), count) % capacity
@@ -77,36 +76,12 @@ class Searcher:
 @kernel
 def _search(layout: Layout, space: Workspace, weights: Ints, goal: Goal) -> bool:
     root, rows = np.int64(0), space.rows
-    listed = rows[layout.rows :]
     inside = rows_inside(
-        layout.by_direction, space.boxes, root, root, layout.rows, space.directions, listed
+        layout.by_direction, space.boxes, root, root, layout.wanted, space.directions, rows
     )
-    wanted = unwanted = np.int64(0)
+    wanted = np.int64(0)
     for k in range(inside):
-        row = listed[k]
-        if row >= layout.wanted or weights[row] == SHUT_OUT:
-            listed[unwanted] = row
-            unwanted += 1
-        elif weights[row] >= 0:
-            rows[wanted] = row
-            wanted += 1
-    # Only the head of the list is searched for a pivot, so a proof wants the nearest rows first.
-    distances, starts = rows[2 * layout.rows :], space.sums[0]
-    for distance in range(len(starts)):
-        starts[distance] = 0
-    for k in range(unwanted):
-        distance = (
-            0
-            if goal.greedy
-            else failed_bounds(layout.by_row, np.int64(listed[k]), space.floors, root)
-        )
-        distances[k] = min(distance, len(starts) - 1)
-        starts[distances[k]] += 1
-    place = wanted
-    for distance in range(len(starts)):
-        place, starts[distance] = place + starts[distance], place
-    for k in range(unwanted):
-        rows[starts[distances[k]]] = listed[k]
-        starts[distances[k]] += 1
-    space.tally[WORK] += layout.rows // 8 + inside * (3 if goal.greedy else 6 + len(starts) // 16)
-    return branch_and_bound(layout, space, weights, wanted, unwanted, goal)
+        rows[wanted] = rows[k]
+        wanted += weights[rows[k]] >= 0
+    space.tally[WORK] += layout.wanted // 4 + 2 * inside
+    return branch_and_bound(layout, space, weights, wanted, goal)

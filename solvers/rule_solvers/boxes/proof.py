@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rule_solvers.boxes.generation import Generator
-from rule_solvers.boxes.layout import Ints, Ranks
-from rule_solvers.boxes.master import cheapest_selection, costs
-from rule_solvers.boxes.pricing import IGNORED, SHUT_OUT, Searcher
+from rule_solvers.boxes.layout import Ints, Ranks, costs
+from rule_solvers.boxes.branching import IGNORED, SHUT_OUT
+from rule_solvers.boxes.pricing import Searcher
 from rule_solvers.boxes.shaping import loosened, membership
 
 _SEARCH_OVERHEAD = 15_000
@@ -38,7 +38,7 @@ def pack(generator: Generator, duals: NDArray[np.float64], work_per_row: int) ->
     proposed = generator.weights(duals)
     weights = np.full_like(proposed, IGNORED)
     total, dropped, violated = 0, 0, []
-    for row in np.argsort(proposed, kind="stable")[(proposed <= 0).sum() :]:
+    for row in np.argsort(-proposed, kind="stable")[: (proposed > 0).sum()]:
         weights[row] = proposed[row]
         finds = contest.searcher.search(
             weights,

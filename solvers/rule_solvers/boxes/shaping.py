@@ -3,11 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rule_solvers.boxes.lanes import WIDTH, greater_bits, load, lowest_bit, popcount, store
+from rule_solvers.boxes.lanes import ALL_LANES, WIDTH, greater_bits, load, lowest_bit, popcount, store
 from rule_solvers.boxes.layout import FREE, Ints, Layout, Longs, Ranks
 from rule_solvers.jit import helper, kernel
-
-ALL_LANES = (1 << WIDTH) - 1
 
 
 @helper
@@ -69,7 +67,7 @@ def rows_inside(
 def loosen(
     layout: Layout, boxes: Ranks, index: int, directions: Ints, spare: Ints, state: Longs
 ) -> None:
-    """In random order, drop each bound that shuts out no unwanted row alone; then widen the rest."""
+    """In random order, drop each bound that no unwanted row needs; then widen the rest."""
     ranks = layout.by_direction
     length = bounded_directions(boxes, index, directions)
     for k in range(length):

@@ -1,0 +1,134 @@
+"""Local search for a cheaper cover among a fixed list of columns, by row weighting.
+
+A step costs a small part of one of the walk's, which has to invent its boxes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rule_solvers.boxes.lanes import WIDTH, lowest_bit, plus_where, store, zeros_like
+from rule_solvers.boxes.layout import Floats, Ints, Longs, Words, packed
+from rule_solvers.boxes.ledger import (
+    BEST_COST,
+    BEST_SLOTS,
+    BOX_COST,
+    COST,
+    MARK,
+    MISSED,
+    NO_SLOT,
+    SLOTS,
+    STEP,
+    Ledger,
+    book,
+    empty_slot,
+    end_step,
+    new_ledger,
+    next_to_go,
+)
+from rule_solvers.boxes.shaping import random_below
+from rule_solvers.jit import helper, kernel
+
+_WEIGHT_OF_DUAL = 100
+_REST_STEPS = 3
+_FADE_EVERY = 10_000
+
+
+class _Pool(NamedTuple):
+    by_column: Words
+    by_row: Words
+    prices: Longs
+    left_at: Longs
+    """The step at which each column last left the cover."""
+    best: Longs
+    rows: Ints
+    gains: Ints
+    random: Longs
+
+
+class Swapper:
+    """A search that can be continued. `held` is columns × rows, and must cover every row."""
+
+    def __init__(self, held: NDArray[np.bool_], prices: Longs, duals: Floats, seed: int) -> None:
+        columns, rows = held.shape
+        self._ledger = new_ledger((1 + _WEIGHT_OF_DUAL * duals).astype(np.int32), rows + 2)
+        self._pool = _Pool(
+            by_column=packed(held),
+            by_row=packed(held.T),
+            prices=prices,
+            left_at=np.full(columns, -_REST_STEPS - 1, np.int64),
+            best=np.zeros(rows + 2, np.int64),
+            rows=np.empty(rows, np.int32),
+            gains=np.empty((1, WIDTH), np.int32),
+            random=np.array([seed], np.int64),
+        )
+
+    def advance(self, work: int) -> Longs:
+        """Take steps for about `work`. Returns the columns of the best cover so far, if any."""
+        _advance(self._pool, self._ledger, work)
+        return self._pool.best[: self._ledger.state[BEST_SLOTS]].copy()
+
+
+@kernel
+def _advance(pool: _Pool, ledger: Ledger, work: int) -> None:
+    state, slots = ledger.state, ledger.slots
+    while work > 0:
+        newest = np.int64(NO_SLOT)
+        if state[MISSED]:
+            row = ledger.missed[random_below(pool.random, state[MISSED])]
+            newest = empty_slot(ledger)
+            best = -1.0
+            for word in range(pool.by_row.shape[1]):
+                options = np.int64(pool.by_row[row, word])
+                if not options:
+                    continue
+                gains = zeros_like(pool.gains)
+                for k in range(state[MISSED]):
+                    missed = np.uint32(ledger.missed[k])
+                    gains = plus_where(gains, ledger.weights[missed], pool.by_row[missed, word])
+                store(pool.gains, 0, 0, gains)
+                work -= state[MISSED] + 4
+                while options:
+                    lane = lowest_bit(options)
+                    options &= options - 1
+                    column = word * WIDTH + lane
+                    work -= 2
+                    if pool.gains[0, lane] >= best * pool.prices[column]:
+                        ratio = pool.gains[0, lane] / pool.prices[column]
+                        if state[STEP] - pool.left_at[column] <= _REST_STEPS:
+                            ratio = 0.0
+                        if ratio > best or (
+                            ratio == best and pool.left_at[column] < pool.left_at[slots[newest, MARK]]
+                        ):
+                            best, slots[newest, MARK] = ratio, column
+            work -= _toggle(pool, ledger, newest)
+        while True:
+            weakest = next_to_go(ledger, newest)
+            if weakest == NO_SLOT:
+                break
+            work -= _toggle(pool, ledger, weakest)
+        if not state[MISSED]:
+            state[BEST_COST], state[BEST_SLOTS] = state[COST], 0
+            for slot in range(state[SLOTS]):
+                if slots[slot, BOX_COST]:
+                    pool.best[state[BEST_SLOTS]] = slots[slot, MARK]
+                    state[BEST_SLOTS] += 1
+        end_step(ledger, np.int64(1), np.int64(_FADE_EVERY), pool.random)
+        work -= 100 + 8 * state[SLOTS] + pool.by_row.shape[1]
+
+
+@helper
+def _toggle(pool: _Pool, ledger: Ledger, slot: int) -> int:
+    """Put a slot's column into the cover, or take it out if it is in. Returns the work done."""
+    column, count = ledger.slots[slot, MARK], 0
+    for word in range(pool.by_column.shape[1]):
+        held = np.int64(pool.by_column[column, word])
+        while held:
+            pool.rows[count] = word * WIDTH + lowest_bit(held)
+            count += 1
+            held &= held - 1
+    pool.left_at[column] = ledger.state[STEP]
+    cost = 0 if ledger.slots[slot, BOX_COST] else pool.prices[column]
+    book(ledger, slot, pool.rows[:count], cost)
+    return 6 * count + pool.by_column.shape[1]
