@@ -52,7 +52,7 @@ def _run_each_kernel() -> None:
     Swapper(held, prices, np.ones(1), 0).advance(0)
     searcher = Searcher(layout, 0)
     searcher.search(np.ones(1, np.int32), price=0, threshold=0, work=1)
-    Walker(layout, 3, False, 0).advance(0)
+    Walker(searcher, 3, False).advance(0)
     scorer = Scorer(layout, problem.counts)
     scorer.held(cover[0], scorer.all_rows)
     scorer.drop_changes(cover[0], scorer.all_rows, 1.0)

@@ -1,6 +1,7 @@
-"""A list of boxes as a set-cover problem, less the rows and columns that make no difference."""
+"""Lists of boxes: the pool of those met so far, and any list as a set-cover problem."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +9,41 @@ from numpy.typing import NDArray
 from rule_solvers.boxes.layout import Floats, Layout, Longs, Ranks, costs, packed
 from rule_solvers.boxes.shaping import membership
 
+MOST_CELLS = 10**8
+"""Callers keep boxes × wanted rows under this, since `as_columns` takes a few bytes for each."""
+_POOL_SIZE = 20_000
+
+
+class Pool:
+    """The distinct boxes that the walks have held, as far back as there is room."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._boxes: dict[bytes, None] = {}
+        self._new = 0
+
+    def add(self, boxes: Ranks) -> None:
+        for key in (box.tobytes() for box in boxes):
+            self._boxes.pop(key, None)
+            self._boxes[key] = None
+        self._new += len(boxes)
+        if len(self._boxes) > 2 * _POOL_SIZE:
+            self._boxes = dict.fromkeys(list(self._boxes)[-_POOL_SIZE:])
+
+    def latest(self, most: int) -> Ranks:
+        keys = bytearray().join(islice(reversed(self._boxes), min(most, _POOL_SIZE)))
+        return np.frombuffer(keys, dtype=np.int16).reshape(-1, self._width)
+
+    def take_new(self, most: int) -> Ranks:
+        """The latest of the boxes added since the last call."""
+        count, self._new = min(most, self._new), 0
+        return self.latest(count)
+
 
 @dataclass(frozen=True)
 class Columns:
+    """A covering problem, less the rows and the repeated columns that make no difference."""
+
     boxes: Ranks
     prices: Longs
     held: NDArray[np.bool_]

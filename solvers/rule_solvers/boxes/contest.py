@@ -1,7 +1,7 @@
 """The best cover and the best bound so far, and the local search that runs beside the proof.
 
-The walk takes nothing from the proof, and the proof takes the walk's results only up to a point set
-by its own count of work. So a search that finishes gives the same cover however the two threads were
+The walk takes nothing from the proof, and the proof takes the walk's results only up to its own
+count of work. So a search that finishes gives the same cover however the two threads were
 scheduled, and the same with one thread. A search that is cut short takes all that the walk has.
 """
 
@@ -13,15 +13,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rule_solvers.boxes.columns import Pool
 from rule_solvers.boxes.layout import Layout, Ranks, costs
 from rule_solvers.boxes.pricing import Searcher
 from rule_solvers.boxes.walk import Walker
 from rule_solvers.clock import Clock
 
-_PACE = 0.7
-"""The walk's work that the proof counts on for each unit of its own. Low, so that it seldom waits."""
 _LEAST_SLICE = 200_000
-_MOST_SLICE = 50_000_000
+_MOST_SLICE = 20_000_000
 
 
 class Finished(Exception):  # noqa: N818
@@ -32,7 +31,7 @@ class Finished(Exception):  # noqa: N818
 class _Report:
     work: int
     cover: Ranks | None
-    boxes: Ranks
+    fresh: Ranks
 
 
 class Contest:
@@ -56,10 +55,10 @@ class Contest:
         self.max_cost, self._work_limit = max_cost, work_limit
         self.searcher = Searcher(layout, seed)
         self.extra_work = 0
-        self.suggestions: list[Ranks] = [cover]
-        """Boxes from the walk that the proof has not yet looked at."""
-        capacity = min(layout.wanted + 2, 2 * len(cover) + 64)
-        self.walker = Walker(layout, capacity, count_terms, seed + 1)
+        self.pool = Pool(cover.shape[1])
+        self._last_reported: set[bytes] = set()
+        self.capacity = min(layout.wanted + 2, 2 * len(cover) + 64)
+        self.walker = Walker(Searcher(layout, seed + 1), self.capacity, count_terms)
         self._reports: deque[_Report] = deque()
         self._taken = 0
         self._news = threading.Condition()
@@ -106,10 +105,10 @@ class Contest:
             self.clock.report(self.cost, self.bound)
 
     def check(self, work: int = 0) -> None:
-        """Count some work, catch up with the walk, and raise `Finished` if there is no more to do."""
+        """Count some work, catch up with the walk, and raise `Finished` if nothing is left."""
         self.extra_work += work
         while not self.settled and not self.clock.expired:
-            if self._taken >= min(self.work, self._work_limit) * _PACE:
+            if self._taken >= min(self.work, self._work_limit):
                 if self.work >= self._work_limit:
                     break
                 return
@@ -121,7 +120,7 @@ class Contest:
             report = self._reports.popleft()
             self._taken = report.work
             self.offer(report.cover)
-            self.suggestions.append(report.boxes)
+            self.pool.add(report.fresh)
         raise Finished
 
     def _keep_walking(self) -> None:
@@ -132,6 +131,9 @@ class Contest:
         walker = self.walker
         cover = walker.advance(int(np.clip(walker.searcher.work // 8, _LEAST_SLICE, _MOST_SLICE)))
         boxes = walker.boxes if cover is None else cover
+        keys = [box.tobytes() for box in boxes]
+        fresh = boxes[[key not in self._last_reported for key in keys]]
+        self._last_reported = set(keys)
         with self._news:
-            self._reports.append(_Report(walker.searcher.work, cover, boxes))
+            self._reports.append(_Report(walker.searcher.work, cover, fresh))
             self._news.notify()

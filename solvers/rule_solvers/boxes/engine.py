@@ -7,13 +7,14 @@ import numpy as np
 
 from rule_solvers.boxes.contest import Contest
 from rule_solvers.boxes.generation import Generator
-from rule_solvers.boxes.layout import Arrangement, costs
-from rule_solvers.boxes.master import cheapest_selection
+from rule_solvers.boxes.improving import Improver
+from rule_solvers.boxes.layout import Arrangement
 from rule_solvers.boxes.partition import partition_cover
-from rule_solvers.boxes.proof import close_gap, pack
-from rule_solvers.boxes.shaping import membership
+from rule_solvers.boxes.proof import GapCloser, best_packing
 from rule_solvers.clock import Clock
 from rule_solvers.problem import Box, BoxProblem, Cover
+
+_FIRST_EFFORT = 10**8
 
 
 def smallest_cover(
@@ -52,7 +53,7 @@ def smallest_cover(
         work_limit=work,
     )
     valid = [box for box in start if not (problem.inside(box) & ~problem.wanted).any()]
-    contest.suggestions.append(arrangement.dense(valid))
+    contest.pool.add(arrangement.dense(valid))
     clock.report(contest.cost, contest.bound)
     with clock.interrupting(contest.stop), contest:
         _search(contest, seed)
@@ -60,24 +61,27 @@ def smallest_cover(
 
 
 def _search(contest: Contest, seed: int) -> None:
+    """Rounds of proving and improving, each with twice the work of the last."""
     contest.check(20_000 * contest.layout.wanted)
     generator = Generator(contest, seed)
-    master = generator.master
-    effort = 10**8
+    closer, improver = GapCloser(generator), Improver(generator)
+    effort, packing = _FIRST_EFFORT, None
     while True:
-        generator.converge(effort)
-        packing = pack(generator, master.duals, effort // 4)
-        found = generator.add(packing.violated)
-        if packing.dropped:
-            effort *= 2
-        if found or packing.dropped or generator.resolve():
-            continue
-        held = membership(contest.layout.by_direction, master.boxes, contest.layout.wanted)
-        prices = costs(master.boxes, contest.count_terms)
-        selection = cheapest_selection(held, prices, contest.cost - 1, contest.clock, 200)
-        if selection.chosen is not None:
-            contest.offer(master.boxes[selection.chosen])
-        contest.check()
-        while close_gap(generator, packing, contest.bound, 10**11, 300_000):
-            pass
-        contest.check(10**18)
+        if packing is None or not packing.final:
+            packing = best_packing(generator, packing, effort)
+        _log('pack',contest,effort,packing.total/generator.unit,packing.dropped,packing.final,generator.master.value)
+        improver.recombine(effort // 16)
+        _log('recombine',contest)
+        if not packing.dropped:
+            closer.advance(packing, effort)
+            _log('close',contest,closer.under_way and closer._open[0].held.shape,closer._too_many)
+        if closer.under_way and contest.cost <= contest.bound + 2:
+            closer.advance(packing, 3 * effort)
+            _log('close more',contest)
+        improver.advance(2 * effort)
+        _log('improve',contest,contest.walker.best_cost,contest.walker.searcher.work/1e9)
+        effort *= 2
+import os,time
+T=[0]
+def _log(what,c,*a):
+    if os.environ.get('LOG'): print(f'   {time.time()-T[0]:.2f}s {c.work/1e9:.2f}G {what} {c.cost}>={c.bound}',*a,flush=True)

@@ -22,7 +22,6 @@ class Generator:
         self.price = 0 if contest.count_terms else self.unit
         self.fixed_price = self.unit - self.price
         self.smoothed = np.zeros(contest.layout.wanted)
-        self._suggestions_seen = 0
 
     def add(self, boxes: list[Ranks]) -> int:
         if not boxes:
@@ -33,9 +32,7 @@ class Generator:
         """Solve the master, bring in rows that it leaves short, and count those."""
         contest, master = self.contest, self.master
         work = master.work
-        for boxes in contest.suggestions[self._suggestions_seen :][-8:]:
-            master.add_boxes(boxes)
-        self._suggestions_seen = len(contest.suggestions)
+        master.add_boxes(contest.pool.take_new(200))
         if len(master.rows):
             self._solve(rows_added=False)
             if len(master.boxes) > 2 * len(master.rows) + 200:
@@ -44,7 +41,7 @@ class Generator:
         if added:
             master.add_boxes(contest.cover)
             self._solve(rows_added=True)
-        contest.check(4 * (master.work - work) + 300_000)
+        contest.check(master.work - work + 500_000)
         return added
 
     def converge(self, work: int) -> bool:

@@ -1,12 +1,12 @@
-"""The master problem: cover the wanted rows with known boxes, as an LP or exactly, with HiGHS."""
+"""The master problem: cover the wanted rows with known boxes, as an LP or a MIP, with HiGHS."""
 
 import math
-from dataclasses import dataclass
 
 import highspy
 import numpy as np
 from numpy.typing import NDArray
 
+from rule_solvers.boxes.lanes import WIDTH
 from rule_solvers.boxes.layout import Layout, Longs, Ranks, costs
 from rule_solvers.boxes.shaping import membership
 from rule_solvers.clock import Clock
@@ -31,6 +31,7 @@ class Relaxation:
         self.amounts = self.reduced_costs = np.empty(0)
         self.duals = np.zeros(layout.wanted)
         self.value = math.inf
+        self._slack_rows = np.empty(0, dtype=bool)
         self.work = 0
 
     def add_boxes(self, boxes: Ranks) -> int:
@@ -41,23 +42,23 @@ class Relaxation:
                 self._known.add(box.tobytes())
                 fresh.append(index)
         boxes = boxes[fresh]
-        _add_columns(
-            self._highs, self._held(boxes)[:, self.rows], costs(boxes, self._count_terms), _INFINITY
-        )
+        held = self._held(boxes, self.rows)
+        _add_columns(self._highs, held, costs(boxes, self._count_terms), _INFINITY)
         self.boxes = np.concatenate([self.boxes, boxes])
         return len(fresh)
 
     def add_uncovered_rows(self, most: int) -> int:
         """Bring in some of the rows that the last solution covers least, and count them."""
         used = np.flatnonzero(self.amounts > _TOLERANCE)
-        covered = self.amounts[used].astype(np.float32) @ self._held(self.boxes[used])
+        covered = np.zeros(self._layout.wanted)
+        for some in np.array_split(used, len(used) // 64 + 1):
+            held = membership(self._layout.by_direction, self.boxes[some], len(covered))
+            covered += np.einsum("b,br->r", self.amounts[some], held)
         covered[self.rows] = 1
         short = np.flatnonzero(covered < 1 - 1e-4)
         rows = short[np.argsort(covered[short] + 0.2 * self._random.random(len(short)))[:most]]
         if len(rows):
-            ranks = np.zeros((self.boxes.shape[1], len(rows) + 64), dtype=np.int16)
-            ranks[:, : len(rows)] = self._layout.by_row[rows].T
-            starts, columns = _sparse(membership(ranks, self.boxes, len(rows)).T)
+            starts, columns = _sparse(self._held(self.boxes, rows).T)
             lower, upper = np.ones(len(rows)), np.full(len(rows), _INFINITY)
             self._highs.addRows(
                 len(rows), lower, upper, len(columns), starts, columns, np.ones(len(columns))
@@ -72,8 +73,7 @@ class Relaxation:
         while status == highspy.HighsModelStatus.kIterationLimit and not clock.expired:
             self._highs.run()
             status = self._highs.getModelStatus()
-            iterations = self._highs.getInfo().simplex_iteration_count
-            self.work += (iterations + 20) * (self._highs.getNumNz() // 4 + 20 * len(self.rows))
+            self.work += _simplex_work(self._highs, self._highs.getInfo().simplex_iteration_count)
         if status != highspy.HighsModelStatus.kOptimal:
             return False
         solution = self._highs.getSolution()
@@ -97,24 +97,19 @@ class Relaxation:
         self._highs.deleteRows(len(slack), slack)
         self.rows = np.delete(self.rows, slack)
 
-    def _held(self, boxes: Ranks) -> NDArray[np.bool_]:
-        return membership(self._layout.by_direction, boxes, self._layout.wanted)
+    def _held(self, boxes: Ranks, rows: Longs) -> NDArray[np.bool_]:
+        ranks = np.zeros((boxes.shape[1], len(rows) + WIDTH), dtype=np.int16)
+        ranks[:, : len(rows)] = self._layout.by_row[rows].T
+        return membership(ranks, boxes, len(rows))
 
 
-@dataclass(frozen=True)
-class Selection:
-    chosen: Longs | None
-    """The columns of a cover within the limit, if one was found."""
-    bound: int
-    """No cover from these columns costs less."""
+def integer_selection(
+    held: NDArray[np.bool_], prices: Longs, limit: int, clock: Clock, nodes: int
+) -> tuple[Longs | None, int]:
+    """Columns (rows of `held`) that cover everything for at most `limit`, if found; and the work.
 
-
-def cheapest_selection(
-    held: NDArray[np.bool_], prices: Longs, limit: int, clock: Clock, nodes: int | None = None
-) -> Selection:
-    """The cheapest columns (rows of `held`) that cover everything and cost at most `limit`."""
-    if not held.any(axis=0).all():
-        return Selection(None, limit + 1)
+    It proves nothing: bounds come from whole-number arithmetic alone.
+    """
     highs = _quiet_highs()
     rows, columns = held.shape[1], len(held)
     nothing = np.empty(0, dtype=np.int32)
@@ -126,18 +121,17 @@ def cheapest_selection(
     highs.setOptionValue("mip_rel_gap", 0.0)
     highs.setOptionValue("objective_bound", limit + 0.5)
     highs.setOptionValue("time_limit", clock.remaining)
-    if nodes is not None:
-        highs.setOptionValue("mip_max_nodes", nodes)
+    highs.setOptionValue("mip_max_nodes", nodes)
     highs.cbMipInterrupt.subscribe(lambda event: event.interrupt() if clock.expired else None)
     highs.run()
-    status, info = highs.getModelStatus(), highs.getInfo()
-    chosen: Longs | None = np.flatnonzero(np.array(highs.getSolution().col_value) > 0.5)
-    if not held[chosen].any(axis=0).all() or prices[chosen].sum() > limit:
-        chosen = None
-    if status in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kInfeasible):
-        return Selection(chosen, limit + 1 if chosen is None else int(prices[chosen].sum()))
-    proved = info.mip_dual_bound if info.valid and math.isfinite(info.mip_dual_bound) else 0.0
-    return Selection(chosen, min(limit + 1, math.ceil(proved - 1e-3)))
+    chosen = np.flatnonzero(np.array(highs.getSolution().col_value) > 0.5)
+    valid = held[chosen].any(axis=0).all() and prices[chosen].sum() <= limit
+    work = _simplex_work(highs, max(0, highs.getInfo().simplex_iteration_count))
+    return chosen if valid else None, work
+
+
+def _simplex_work(highs: highspy.Highs, iterations: int) -> int:
+    return int((iterations + 20) * (highs.getNumNz() + 80 * highs.getNumRow()))
 
 
 def _quiet_highs() -> highspy.Highs:

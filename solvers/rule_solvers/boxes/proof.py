@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rule_solvers.boxes.columns import MOST_CELLS, Columns, as_columns
 from rule_solvers.boxes.generation import Generator
-from rule_solvers.boxes.layout import Ints, Ranks, costs
+from rule_solvers.boxes.layout import Ints, Ranks
 from rule_solvers.boxes.branching import IGNORED, SHUT_OUT
 from rule_solvers.boxes.pricing import Searcher
-from rule_solvers.boxes.shaping import loosened, membership
+from rule_solvers.boxes.selection import Selector
+from rule_solvers.boxes.shaping import loosened
 
-_SEARCH_OVERHEAD = 15_000
+_SEARCH_OVERHEAD = 25_000
+_SLICE = 20_000_000
+_MOST_LISTED = 200_000
 
 
 @dataclass(frozen=True)
@@ -25,26 +28,42 @@ class Packing:
     total: int
     dropped: int
     """Rows left without weight because the search around them was cut short."""
-    violated: list[Ranks]
+    final: bool
+    """Whether the total is the LP's optimum, so that no packing is heavier."""
 
 
-def pack(generator: Generator, duals: NDArray[np.float64], work_per_row: int) -> Packing:
+def best_packing(generator: Generator, known: Packing | None, work: int) -> Packing:
+    """Generate columns and pack in turn, for about `work` each. Returns the heaviest packing."""
+    contest = generator.contest
+    until = contest.work + 2 * work
+    while True:
+        generator.converge(work)
+        packing = _pack(generator, work)
+        if known is None or packing.final or packing.total > known.total:
+            known = packing
+        if packing.final or packing.dropped or contest.work >= until:
+            return known
+
+
+def _pack(generator: Generator, work: int) -> Packing:
     """Turn the master's duals into a packing, one row at a time.
 
     A new row can only overload boxes that hold it, so one exact search around it says how much of
     its weight must go. The packing is valid after every row, whatever the duals were.
     """
     contest = generator.contest
-    proposed = generator.weights(duals)
+    proposed = generator.weights(generator.master.duals)
+    rows = np.argsort(-proposed, kind="stable")[: (proposed > 0).sum()]
+    until = contest.work + work
     weights = np.full_like(proposed, IGNORED)
     total, dropped, violated = 0, 0, []
-    for row in np.argsort(-proposed, kind="stable")[: (proposed > 0).sum()]:
+    for done, row in enumerate(rows):
         weights[row] = proposed[row]
         finds = contest.searcher.search(
             weights,
             price=generator.price,
             threshold=generator.fixed_price,
-            work=work_per_row,
+            work=max(4 * (until - contest.work) // (len(rows) - done), work // len(rows)),
             around=row,
         )
         violated += list(finds.boxes[-2:])
@@ -56,37 +75,70 @@ def pack(generator: Generator, duals: NDArray[np.float64], work_per_row: int) ->
             dropped += 1
         contest.prove(-(-total // generator.unit))
         contest.check(_SEARCH_OVERHEAD)
-    return Packing(np.maximum(weights, 0), total, dropped, violated)
+    found = generator.add(violated)
+    final = not generator.resolve() and not found and not dropped
+    return Packing(np.maximum(weights, 0), total, dropped, final)
 
 
-def close_gap(generator: Generator, packing: Packing, target: int, work: int, most: int) -> bool:
-    """Settle whether any cover costs at most `target`. Returns False if that took too much.
+class GapCloser:
+    """Asks whether any cover costs as little as the bound, and raises the bound while none does.
 
-    A cover's cost is at least the packing's total plus the reduced costs of its boxes, which
-    leaves only so many boxes to choose from.
+    A cover's cost is at least a packing's total plus the reduced costs of its boxes, which leaves
+    only so many boxes to choose from.
     """
-    contest = generator.contest
-    boxes = _list_within(generator, packing, target * generator.unit - packing.total, work, most)
-    if boxes is None:
-        return False
-    held = membership(contest.layout.by_direction, boxes, contest.layout.wanted)
-    prices = costs(boxes, contest.count_terms)
-    order = np.argsort(prices, kind="stable")
-    distinct = order[np.unique(np.packbits(held[order], axis=1), axis=0, return_index=True)[1]]
-    selection = cheapest_selection(held[distinct], prices[distinct], target, contest.clock)
-    if selection.chosen is not None:
-        contest.offer(boxes[distinct[selection.chosen]])
-    contest.prove(selection.bound)
-    contest.check()
-    return True
+
+    def __init__(self, generator: Generator) -> None:
+        self._generator = generator
+        self._open: tuple[Columns, Selector] | None = None
+        self._too_many: int | None = None
+        """A gap within which the boxes were too many to list."""
+
+    @property
+    def under_way(self) -> bool:
+        """Whether the boxes are listed, and only the choice among them is unfinished."""
+        return self._open is not None
+
+    def advance(self, packing: Packing, work: int) -> None:
+        contest = self._generator.contest
+        until = contest.work + work
+        while contest.work < until:
+            if self._open is None and not self._pose(packing, until - contest.work):
+                return
+            assert self._open is not None
+            columns, selector = self._open
+            chosen, spent = selector.advance(_SLICE)
+            if chosen is not None:
+                contest.offer(columns.boxes[chosen])
+            if selector.finished:
+                contest.prove(selector.limit + 1)
+                self._open = None
+            contest.check(spent)
+
+    def _pose(self, packing: Packing, work: int) -> bool:
+        generator, contest = self._generator, self._generator.contest
+        gap = contest.bound * generator.unit - packing.total
+        if self._too_many is not None and gap >= self._too_many:
+            return False
+        most = min(_MOST_LISTED, MOST_CELLS // contest.layout.wanted)
+        boxes, complete = _list_within(generator, packing, gap, work, most)
+        if len(boxes) >= most:
+            self._too_many = gap * 9 // 10
+        elif complete:
+            boxes = np.concatenate([loosened(contest.layout, boxes), contest.cover])
+            duals = packing.weights / generator.unit
+            columns = as_columns(contest.layout, boxes, contest.count_terms, duals)
+            selector = Selector(columns.held, columns.prices, contest.bound, columns.duals)
+            self._open = columns, selector
+        return self.under_way
 
 
 def _list_within(
     generator: Generator, packing: Packing, gap: int, work: int, most: int
-) -> Ranks | None:
+) -> tuple[Ranks, bool]:
     """Every box of reduced cost at most `gap`, or one as cheap that holds all its rows.
 
-    Each box is found from the heaviest row in it, with the heavier rows shut out.
+    Each box is found from the heaviest row in it, with the heavier rows shut out. Also says
+    whether the list is complete: it stops after `work`, or at `most` boxes.
     """
     contest = generator.contest
     lister = Searcher(contest.layout, 0, most)
@@ -105,8 +157,8 @@ def _list_within(
                 list_all=True,
             )
             contest.check(lister.work - before + _SEARCH_OVERHEAD)
-            count += len(finds.boxes)
-            if not finds.complete or count > most:
-                return None
             listed.append(finds.boxes)
-    return loosened(contest.layout, np.concatenate(listed))
+            count += len(finds.boxes)
+            if not finds.complete or count >= most or lister.work > work:
+                return np.concatenate(listed), False
+    return np.concatenate(listed), True

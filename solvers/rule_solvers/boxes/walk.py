@@ -18,7 +18,7 @@ from rule_solvers.boxes.branching import (
     branch_and_bound,
 )
 from rule_solvers.boxes.lanes import WIDTH, store
-from rule_solvers.boxes.layout import FREE, Ints, Layout, Longs, Ranks, aligned_zeros
+from rule_solvers.boxes.layout import FREE, Floats, Ints, Layout, Longs, Ranks, aligned_zeros
 from rule_solvers.boxes.ledger import (
     BEST_COST,
     BEST_SLOTS,
@@ -70,10 +70,13 @@ class _Walk(NamedTuple):
 class Walker:
     """A walk that can be continued. It starts from nothing, and holds at most `capacity` boxes."""
 
-    def __init__(self, layout: Layout, capacity: int, count_terms: bool, seed: int) -> None:
-        width, wanted = layout.by_row.shape[1], layout.wanted
-        self.searcher = Searcher(layout, seed)
-        self._ledger = new_ledger(np.full(wanted, _FIRST_WEIGHT, np.int32), capacity)
+    def __init__(
+        self, searcher: Searcher, capacity: int, count_terms: bool, duals: Floats | None = None
+    ) -> None:
+        self.searcher = searcher
+        width, wanted = searcher.layout.by_row.shape[1], searcher.layout.wanted
+        weights = np.full(wanted, _FIRST_WEIGHT) if duals is None else _RAISE * (1 + 100 * duals)
+        self._ledger = new_ledger(weights.astype(np.int32), capacity)
         self._walk = _Walk(
             boxes=aligned_zeros(capacity + 1, width),
             best=aligned_zeros(capacity, width),
@@ -88,18 +91,37 @@ class Walker:
         """What the walk holds now, which may miss some rows."""
         return self._walk.boxes[np.flatnonzero(self._ledger.slots[:, BOX_COST])]
 
-    def advance(self, work: int) -> Ranks | None:
-        """Take steps for about `work`. Returns a cover if one beats all before it."""
+    @property
+    def best_cost(self) -> int:
+        return int(self._ledger.state[BEST_COST])
+
+    def advance(self, work: int, adopt: Ranks | None = None) -> Ranks | None:
+        """Take steps for about `work`. Returns a cover if one beats all before it.
+
+        `adopt` is a cheaper cover than the walk's own best, to go on from.
+        """
         searcher, state = self.searcher, self._ledger.state
-        before = state[BEST_COST]
-        _advance(searcher.layout, searcher.space, self._walk, self._ledger, searcher.work + work)
+        before, adopted = self.best_cost, 0
+        if adopt is not None and len(adopt) < len(self._walk.best):
+            adopted = len(adopt)
+            self._walk.best[:adopted] = adopt
+        until = searcher.work + work
+        _advance(searcher.layout, searcher.space, self._walk, self._ledger, adopted, until)
         return self._walk.best[: state[BEST_SLOTS]].copy() if state[BEST_COST] < before else None
 
 
 @kernel
-def _advance(layout: Layout, space: Workspace, walk: _Walk, ledger: Ledger, until: int) -> None:
+def _advance(
+    layout: Layout, space: Workspace, walk: _Walk, ledger: Ledger, adopted: int, until: int
+) -> None:
     state, slots, candidate = ledger.state, ledger.slots, len(walk.boxes) - 1
-    while space.tally[WORK] < until and not space.tally[STOP]:
+    for slot in range(candidate if adopted else 0):
+        if slots[slot, BOX_COST]:
+            _toggle(layout, space, walk, ledger, slot)
+        if slot < adopted:
+            copy_box(walk.best, slot, walk.boxes, slot)
+            _toggle(layout, space, walk, ledger, slot)
+    while not state[MISSED] or (space.tally[WORK] < until and not space.tally[STOP]):
         newest = np.int64(NO_SLOT)
         if state[MISSED]:
             row = np.int64(ledger.missed[random_below(space.random, state[MISSED])])

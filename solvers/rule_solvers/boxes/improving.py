@@ -1,0 +1,83 @@
+"""Cheaper covers for the proof's own thread: a second walk, and new mixes of the boxes met."""
+
+import numpy as np
+
+from rule_solvers.boxes.columns import MOST_CELLS, Columns, as_columns
+from rule_solvers.boxes.generation import Generator
+from rule_solvers.boxes.layout import Ranks
+from rule_solvers.boxes.master import integer_selection
+from rule_solvers.boxes.swapping import Swapper
+from rule_solvers.boxes.walk import Walker
+
+_SLICE = 20_000_000
+_LONGEST_TURN = 2 * 10**9
+_NEAR_THE_LP = 1.02
+"""Within this factor of the LP's value, a MIP solver finds covers that local search misses."""
+_MIP_NODES = 300
+
+
+class Improver:
+    def __init__(self, generator: Generator) -> None:
+        self._generator, self._contest = generator, generator.contest
+        self._walker: Walker | None = None
+
+    def advance(self, work: int) -> None:
+        """Walk and recombine in turn."""
+        contest, master = self._contest, self._generator.master
+        if contest.cost <= _NEAR_THE_LP * master.value:
+            self._solve_master()
+        turns = -(-work // _LONGEST_TURN)
+        for _ in range(turns):
+            self._walk(work // turns * 2 // 3)
+            self.recombine(work // turns // 3)
+
+    def recombine(self, work: int) -> None:
+        """Look for a cheaper cover among the walks' boxes and those that the LP likes."""
+        contest, master = self._contest, self._generator.master
+        room = MOST_CELLS // contest.layout.wanted - len(contest.cover)
+        liked = master.boxes[np.flatnonzero(master.reduced_costs < 1e-6)][: max(0, room // 2)]
+        columns = self._columns(np.concatenate([liked, contest.pool.latest(max(0, room // 2))]))
+        if columns is None:
+            return
+        seed = int(self._generator.random.integers(2**31))
+        swapper = Swapper(columns.held, columns.prices, columns.duals, seed)
+        for done in range(0, work, _SLICE):
+            chosen = swapper.advance(min(_SLICE, work - done))
+            if len(chosen):
+                contest.offer(columns.boxes[chosen])
+            contest.check(min(_SLICE, work - done))
+
+    def _walk(self, work: int) -> None:
+        """The LP's duals tell this walk which rows are hard, and it goes on from any better cover."""
+        contest = self._contest
+        if self._walker is None:
+            duals = self._generator.master.duals
+            self._walker = Walker(contest.searcher, contest.capacity, contest.count_terms, duals)
+        walker, until = self._walker, contest.work + work
+        adopt = contest.cover if contest.cost < walker.best_cost and ADOPT else None
+        while contest.work < until:
+            cover, adopt = walker.advance(_SLICE // 2, adopt), None
+            contest.offer(cover)
+            contest.pool.add(walker.boxes if cover is None else cover)
+            contest.check()
+
+    def _solve_master(self) -> None:
+        contest = self._contest
+        columns = self._columns(self._generator.master.boxes)
+        if columns is not None:
+            chosen, work = integer_selection(
+                columns.held, columns.prices, contest.cost - 1, contest.clock, _MIP_NODES
+            )
+            contest.offer(None if chosen is None else columns.boxes[chosen])
+            contest.check(work)
+
+    def _columns(self, boxes: Ranks) -> Columns | None:
+        """The boxes and the best cover as one problem, unless that is too large."""
+        contest, duals = self._contest, self._generator.master.duals
+        boxes = np.concatenate([contest.cover, boxes])
+        cells = len(boxes) * contest.layout.wanted
+        if cells > MOST_CELLS:
+            return None
+        contest.check(5 * cells)
+        return as_columns(contest.layout, boxes, contest.count_terms, duals)
+ADOPT=int(__import__('os').environ.get('ADOPT',1))
