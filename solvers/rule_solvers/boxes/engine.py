@@ -75,10 +75,11 @@ def _search(contest: Contest, seed: int) -> None:
         if not packing.dropped:
             closer.advance(packing, effort)
             _log('close',contest,closer.under_way and closer._open[0].held.shape,closer._too_many)
-        if closer.under_way and contest.cost <= contest.bound + 2:
+        # The first walk never stops. Where little can be left to gain, the proof gets this thread.
+        nearly_settled = contest.cost <= generator.master.value + 4
+        if nearly_settled and closer.under_way:
             closer.advance(packing, 3 * effort)
-            _log('close more',contest)
-        improver.advance(2 * effort)
+        improver.advance(effort // 4 if nearly_settled else 2 * effort)
         _log('improve',contest,contest.walker.best_cost,contest.walker.searcher.work/1e9)
         effort *= 2
 import os,time

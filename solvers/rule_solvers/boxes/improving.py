@@ -11,8 +11,8 @@ from rule_solvers.boxes.walk import Walker
 
 _SLICE = 20_000_000
 _LONGEST_TURN = 2 * 10**9
-_NEAR_THE_LP = 1.02
-"""Within this factor of the LP's value, a MIP solver finds covers that local search misses."""
+_NEAR_THE_BOUND = 1.03
+"""Within this factor of the bound, a MIP solver finds covers that local search misses."""
 _MIP_NODES = 300
 
 
@@ -20,12 +20,13 @@ class Improver:
     def __init__(self, generator: Generator) -> None:
         self._generator, self._contest = generator, generator.contest
         self._walker: Walker | None = None
+        self._mip_work = 0
 
     def advance(self, work: int) -> None:
         """Walk and recombine in turn."""
-        contest, master = self._contest, self._generator.master
-        if contest.cost <= _NEAR_THE_LP * master.value:
-            self._solve_master()
+        contest = self._contest
+        if contest.cost <= _NEAR_THE_BOUND * contest.bound and self._mip_work < contest.work / 3:
+            self._round_the_lp()
         turns = -(-work // _LONGEST_TURN)
         for _ in range(turns):
             self._walk(work // turns * 2 // 3)
@@ -61,15 +62,23 @@ class Improver:
             contest.pool.add(walker.boxes if cover is None else cover)
             contest.check()
 
-    def _solve_master(self) -> None:
-        contest = self._contest
-        columns = self._columns(self._generator.master.boxes)
-        if columns is not None:
-            chosen, work = integer_selection(
-                columns.held, columns.prices, contest.cost - 1, contest.clock, _MIP_NODES
-            )
-            contest.offer(None if chosen is None else columns.boxes[chosen])
-            contest.check(work)
+    def _round_the_lp(self) -> None:
+        """Keep most of the boxes that the LP takes whole, and choose the others as a MIP."""
+        contest, master = self._contest, self._generator.master
+        columns = self._columns(np.concatenate([master.boxes, contest.pool.latest(1000)]))
+        if columns is None:
+            return
+        whole = np.flatnonzero(master.amounts > 0.99)
+        kept = master.boxes[whole[self._generator.random.random(len(whole)) < 0.97]]
+        keys = {box.tobytes() for box in kept}
+        forced = np.array([box.tobytes() in keys for box in columns.boxes])
+        held = columns.held[:, ~columns.held[forced].any(axis=0)]
+        limit = contest.cost - 1 - int(columns.prices[forced].sum())
+        chosen, work = integer_selection(held, columns.prices, limit, contest.clock, _MIP_NODES)
+        if chosen is not None:
+            contest.offer(np.concatenate([columns.boxes[forced], columns.boxes[chosen]]))
+        self._mip_work += work
+        contest.check(work)
 
     def _columns(self, boxes: Ranks) -> Columns | None:
         """The boxes and the best cover as one problem, unless that is too large."""

@@ -126,7 +126,7 @@ def integer_selection(
     highs.run()
     chosen = np.flatnonzero(np.array(highs.getSolution().col_value) > 0.5)
     valid = held[chosen].any(axis=0).all() and prices[chosen].sum() <= limit
-    work = _simplex_work(highs, max(0, highs.getInfo().simplex_iteration_count))
+    work = 2 * _simplex_work(highs, max(0, highs.getInfo().simplex_iteration_count))
     return chosen if valid else None, work
 
 
