@@ -31,8 +31,8 @@ from rule_solvers.boxes.shaping import random_below
 from rule_solvers.jit import helper, kernel
 
 _WEIGHT_OF_DUAL = 100
-_REST_STEPS = 3
-_FADE_EVERY = 10_000
+_REST_STEPS = 15
+_FADE_EVERY = 100_000
 
 
 class _Pool(NamedTuple):
