@@ -69,20 +69,12 @@ def _search(contest: Contest, seed: int) -> None:
     while True:
         if packing is None or not packing.final:
             packing = best_packing(generator, packing, effort)
-        _log('pack',contest,effort,packing.total/generator.unit,packing.dropped,packing.final,generator.master.value)
         improver.recombine(effort // 16)
-        _log('recombine',contest)
         if not packing.dropped:
             closer.advance(packing, effort)
-            _log('close',contest,closer.under_way and closer._open[0].held.shape,closer._too_many)
         # The first walk never stops. Where little can be left to gain, the proof gets this thread.
         nearly_settled = contest.cost <= generator.master.value + 4
         if nearly_settled and closer.under_way:
             closer.advance(packing, 3 * effort)
         improver.advance(effort // 4 if nearly_settled else 2 * effort)
-        _log('improve',contest,contest.walker.best_cost,contest.walker.searcher.work/1e9)
         effort *= 2
-import os,time
-T=[0]
-def _log(what,c,*a):
-    if os.environ.get('LOG'): print(f'   {time.time()-T[0]:.2f}s {c.work/1e9:.2f}G {what} {c.cost}>={c.bound}',*a,flush=True)

@@ -55,7 +55,7 @@ class Improver:
             duals = self._generator.master.duals
             self._walker = Walker(contest.searcher, contest.capacity, contest.count_terms, duals)
         walker, until = self._walker, contest.work + work
-        adopt = contest.cover if contest.cost < walker.best_cost and ADOPT else None
+        adopt = contest.cover if contest.cost < walker.best_cost else None
         while contest.work < until:
             cover, adopt = walker.advance(_SLICE // 2, adopt), None
             contest.offer(cover)
@@ -89,4 +89,3 @@ class Improver:
             return None
         contest.check(5 * cells)
         return as_columns(contest.layout, boxes, contest.count_terms, duals)
-ADOPT=int(__import__('os').environ.get('ADOPT',1))

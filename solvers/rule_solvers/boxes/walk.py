@@ -50,9 +50,10 @@ from rule_solvers.jit import helper, kernel
 
 _FIRST_WEIGHT, _RAISE = 16, 4
 _RESHAPES = 6
-_SAMPLE = 60
+_SAMPLE = 120
 _SEARCH_WORK = 10_000
-_PRICE_SHARE = 0.8
+_PRICE_SHARE = 0.9
+_FADE_STEPS_PER_SLOT = 40
 _NO_GAIN = -(2**40)
 
 
@@ -149,7 +150,7 @@ def _advance(
                 if slots[slot, BOX_COST]:
                     copy_box(walk.boxes, slot, walk.best, state[BEST_SLOTS])
                     state[BEST_SLOTS] += 1
-        end_step(ledger, np.int64(_RAISE), 100 * (state[SLOTS] + 1), space.random)
+        end_step(ledger, np.int64(_RAISE), _FADE_STEPS_PER_SLOT * (state[SLOTS] + 1), space.random)
         space.tally[WORK] += 200 + 8 * state[SLOTS] + layout.rows
 
 
