@@ -47,11 +47,10 @@ class Contest:
         threads: int,
         count_terms: bool,
         max_cost: int | None,
-        bound: int,
         work_limit: float,
     ) -> None:
         self.layout, self.clock, self.count_terms = layout, clock, count_terms
-        self.cover, self.cost, self.bound = cover, int(costs(cover, count_terms).sum()), bound
+        self.cover, self.cost, self.bound = cover, int(costs(cover, count_terms).sum()), 1
         self.max_cost, self._work_limit = max_cost, work_limit
         self.searcher = Searcher(layout, seed)
         self.extra_work = 0

@@ -1,7 +1,6 @@
 """The cheapest cover, by column generation with a local search beside it."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from rule_solvers.boxes.layout import Arrangement
 from rule_solvers.boxes.partition import partition_cover
 from rule_solvers.boxes.proof import GapCloser, best_packing
 from rule_solvers.clock import Clock
-from rule_solvers.problem import Box, BoxProblem, Cover
+from rule_solvers.problem import BoxProblem, Cover
 
 _FIRST_EFFORT = 10**8
 
@@ -25,14 +24,12 @@ def smallest_cover(
     threads: int = 1,
     count_terms: bool = False,
     max_cost: int | None = None,
-    known_bound: int = 0,
-    start: Sequence[Box] = (),
     work: float = math.inf,
 ) -> Cover:
     """A cover, however little time there is, and a proved bound.
 
     The cost is the number of bounds, or of boxes with `count_terms`. With `max_cost` the search
-    ends once it is known whether a cover that cheap exists. `start` suggests boxes, valid or not.
+    ends once it is known whether a cover that cheap exists.
     `work` limits the search like the clock does, but repeatably.
     """
     if not problem.wanted.any():
@@ -49,11 +46,8 @@ def smallest_cover(
         threads=threads,
         count_terms=count_terms,
         max_cost=max_cost,
-        bound=max(1, known_bound),
         work_limit=work,
     )
-    valid = [box for box in start if not (problem.inside(box) & ~problem.wanted).any()]
-    contest.pool.add(arrangement.dense(valid))
     clock.report(contest.cost, contest.bound)
     with clock.interrupting(contest.stop), contest:
         _search(contest, seed)

@@ -1,6 +1,7 @@
 """Send a question about the given rows to the search that answers it."""
 
 from dataclasses import replace
+from functools import partial
 
 from extract_rules.logic import formulas
 from extract_rules.minimize.binning import bin_rows
@@ -9,6 +10,7 @@ from extract_rules.minimize.question import Question
 from extract_rules.minimize.rows.any_form import family_notes, smallest_formula
 from extract_rules.minimize.rows.budget import traded_on_rows
 from extract_rules.minimize.rows.left import left_on_rows
+from extract_rules.minimize.rows.neighbours import neighbours
 from extract_rules.minimize.rows.right import right_on_rows
 from extract_rules.minimize.rows.strong import smallest_normal_form
 from extract_rules.minimize.setting import Setting
@@ -28,4 +30,5 @@ def answer_on_rows(setting: Setting, question: Question, label: int, clock: Cloc
         formula, bound = smallest_formula(problem, question, clock)
         finding = smallest(formula, bound, question)
         return [replace(finding, notes=finding.notes + family_notes(formulas.size(formula), bound))]
-    return [smallest(*smallest_normal_form(problem, question, clock), question)]
+    probes = partial(neighbours, setting, problem, label, question.seed)
+    return [smallest(*smallest_normal_form(problem, question, clock, probes), question)]

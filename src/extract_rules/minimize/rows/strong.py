@@ -1,23 +1,39 @@
 """The smallest strong rule on rows."""
 
+from collections.abc import Callable
+
 from extract_rules.logic.formulas import Formula, negate
 from extract_rules.minimize.binning import RowProblem
 from extract_rules.minimize.question import Question
 from rule_solvers.boxes.engine import smallest_cover
 from rule_solvers.clock import Clock
 from rule_solvers.direct import direct_cover
-from rule_solvers.problem import Cover
+from rule_solvers.problem import BoxProblem, Cover
+from rule_solvers.refining import refined
+
+_SHARE_OF_THE_SEARCH = 0.97
+_MOST_REFINED_CELLS = 10**8
 
 
 def smallest_normal_form(
-    problem: RowProblem, question: Question, clock: Clock
+    problem: RowProblem,
+    question: Question,
+    clock: Clock,
+    probes: Callable[[], BoxProblem] | None = None,
 ) -> tuple[Formula, int]:
-    """A DNF or CNF that is true on just the wanted rows, and a proved bound on the objective."""
-    if question.form == "cnf":
-        cover = cheapest_cover(problem.complement(), question, clock)
-        return negate(problem.formula(cover.boxes)), cover.bound
-    cover = cheapest_cover(problem, question, clock)
-    return problem.formula(cover.boxes), cover.bound
+    """A DNF or CNF that is true on just the wanted rows, and a proved bound on the objective.
+
+    `probes` makes further rows, which decide between formulas of the same size.
+    """
+    negated = question.form == "cnf"
+    side = problem.complement() if negated else problem
+    cover = cheapest_cover(side, question, clock.share(_SHARE_OF_THE_SEARCH if probes else 1))
+    boxes = cover.boxes
+    affordable = len(boxes) * len(side.boxes.wanted) <= _MOST_REFINED_CELLS
+    if probes and any(boxes) and affordable and not clock.expired:
+        boxes = refined(side.boxes, boxes, probes().complement() if negated else probes(), clock)
+    formula = problem.formula(boxes)
+    return negate(formula) if negated else formula, cover.bound
 
 
 def cheapest_cover(problem: RowProblem, question: Question, clock: Clock) -> Cover:

@@ -1,0 +1,47 @@
+"""Made-up rows near the user's, with the model's answers: a hint of how new rows will fall."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extract_rules.minimize.binning import RowProblem
+from extract_rules.minimize.setting import Setting
+from rule_solvers.problem import BoxProblem
+
+_NEAREST = 10
+_MOST_CENTRES = 2000
+_MOST_MADE, _MADE_PER_ROW = 20_000, 60
+
+
+def neighbours(setting: Setting, problem: RowProblem, label: int, seed: int) -> BoxProblem:
+    """Each is a row with every attribute drawn from one of that row's nearest rows."""
+    random = np.random.default_rng(seed)
+    # Distinct rows in the problem's order, so that the order of the file makes no difference.
+    distinct = np.unique(problem.row_of, return_index=True)[1]
+    centres = random.permutation(len(distinct))[:_MOST_CENTRES]
+    nearest = distinct[centres[_nearest(problem.boxes.ranks[:, centres])]]
+    around = random.integers(len(centres), size=min(_MOST_MADE, _MADE_PER_ROW * len(centres)))
+    attribute = _attribute_of_each_axis(setting)
+    picks = random.integers(nearest.shape[1], size=(len(around), len(attribute)))[:, attribute]
+    cells = setting.cells[nearest[around[:, None], picks], np.arange(len(attribute))]
+    ranks = np.array([d.cell_ranks[cells[:, d.axis]] for d in problem.directions], dtype=np.int32)
+    wanted = setting.predictor.on_cells(cells) == label
+    return BoxProblem(ranks, problem.boxes.levels, wanted, np.ones(len(cells), np.int64))
+
+
+def _nearest(ranks: NDArray[np.int32]) -> NDArray[np.intp]:
+    """For each row, itself and the rows nearest to it."""
+    points = ranks.T / np.maximum(ranks.max(axis=1), 1)
+    distances = (points**2).sum(axis=1) - 2 * points @ points.T
+    count = min(_NEAREST + 1, len(points))
+    # Rounded, so that ties fall the same way whatever the order of the additions.
+    return np.argsort(distances.round(6), axis=1, kind="stable")[:, :count]
+
+
+def _attribute_of_each_axis(setting: Setting) -> NDArray[np.intp]:
+    """The dummy columns of one attribute share a number, so that they are drawn together."""
+    position = setting.ensemble.grid.position
+    attribute = np.arange(len(position))
+    for group in setting.assumptions.theory.one_hot:
+        axes = [position[name] for name in group.columns if name in position]
+        attribute[axes] = min(axes, default=0)
+    return attribute
