@@ -96,6 +96,10 @@ class Walker:
     def best_cost(self) -> int:
         return int(self._ledger.state[BEST_COST])
 
+    def settle_for(self, cost: int) -> None:
+        """Forget any better cover, so that the next one of this cost counts as new."""
+        self._ledger.state[BEST_COST] = cost + 1
+
     def advance(self, work: int, adopt: Ranks | None = None) -> Ranks | None:
         """Take steps for about `work`. Returns a cover if one beats all before it.
 

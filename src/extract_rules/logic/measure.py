@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from extract_rules.logic.formulas import And, Formula
 from extract_rules.logic.literals import Literal
 from extract_rules.logic.rules import Coverage, Form
-from extract_rules.logic.table import Table, holds
+from extract_rules.logic.table import Table, each_holds, holds
 from extract_rules.logic.theory import OneHot, Statement, Theory
 
 
@@ -18,8 +18,7 @@ def coverage(formula: Formula, form: Form, rows: Table, in_class: NDArray[np.boo
     else:
         conjunction = isinstance(formula, And)
         selected = np.full(len(rows), conjunction)
-        for part in formula.parts:
-            inside = holds(part, rows)
+        for inside in each_holds(formula.parts, rows):
             selected = selected & inside if conjunction else selected | inside
             term_rows.append(int(np.count_nonzero(inside)))
             running_errors.append(int(np.count_nonzero(selected != in_class)))

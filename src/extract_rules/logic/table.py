@@ -6,7 +6,8 @@ The searches work on binned rows and never call `holds`, so it is their independ
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,8 @@ from numpy.typing import NDArray
 from extract_rules.errors import InputError
 from extract_rules.logic.formulas import And, Formula
 from extract_rules.logic.literals import Function, Linear, Literal, Subject
+
+_REMEMBERED_BITS = 2**29
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +78,46 @@ def holds(formula: Formula, table: Table) -> NDArray[np.bool_]:
     conjunction = isinstance(formula, And)
     combine = np.logical_and if conjunction else np.logical_or
     result = np.full(len(table), conjunction)
-    for part in formula.parts:
-        combine(result, holds(part, table), out=result)
+    for part in each_holds(formula.parts, table):
+        combine(result, part, out=result)
     return result
+
+
+def each_holds(formulas: Sequence[Formula], table: Table) -> Iterator[NDArray[np.bool_]]:
+    """`holds` for one formula after another, fast on the terms or clauses of a very long rule.
+
+    Literals that recur are evaluated once. The rest are tried only on the rows still in question.
+    """
+    groups = (formula.parts for formula in formulas if not isinstance(formula, Literal))
+    uses = Counter(part for parts in groups for part in parts if isinstance(part, Literal))
+    remembered = {
+        literal: np.packbits(holds(literal, table))
+        for literal, count in uses.most_common(_REMEMBERED_BITS // max(1, len(table)))
+        if count > 2
+    }
+    for formula in formulas:
+        if isinstance(formula, Literal):
+            yield holds(formula, table)
+            continue
+        conjunction = isinstance(formula, And)
+        combine = np.bitwise_and if conjunction else np.bitwise_or
+        bits = np.full(-(-len(table) // 8), 255 if conjunction else 0, dtype=np.uint8)
+        others = []
+        for part in formula.parts:
+            if isinstance(part, Literal) and part in remembered:
+                combine(bits, remembered[part], out=bits)
+            else:
+                others.append(part)
+        result = np.unpackbits(bits, count=len(table)).view(bool)
+        rows = np.flatnonzero(result if conjunction else ~result)
+        for part in others:
+            if isinstance(part, Literal):
+                truth = literal_holds(part, table.values(part.feature)[rows])
+            else:
+                truth = holds(part, table)[rows]
+            result[rows] = truth
+            rows = rows[truth == conjunction]
+        yield result
 
 
 def literal_holds(literal: Literal, column: NDArray[Any]) -> NDArray[np.bool_]:

@@ -27,10 +27,11 @@ def shortest_decimal(near: float, fits: Callable[[float], bool]) -> float:
     return near
 
 
-def cutting_like(threshold: float, values: NDArray[np.float64]) -> float:
+def cutting_like(threshold: float, ascending: NDArray[np.float64]) -> float:
     """The shortest decimal that puts the same values on each side as the threshold does."""
-    below = values[values <= threshold].max(initial=-np.inf)
-    above = values[values > threshold].min(initial=np.inf)
+    place = np.searchsorted(ascending, threshold, side="right")
+    below = ascending[place - 1] if place else -np.inf
+    above = ascending[place] if place < len(ascending) else np.inf
     return shortest_decimal(threshold, lambda value: bool(below <= value < above))
 
 

@@ -5,14 +5,15 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from extract_rules.errors import SelfCheckError
 from extract_rules.logic import formulas
 from extract_rules.logic.formulas import Formula
-from extract_rules.logic.literals import Literal
+from extract_rules.logic.literals import Literal, Subject
 from extract_rules.logic.measure import coverage
 from extract_rules.logic.rules import Provenance, Rule, Scope
-from extract_rules.logic.table import Table, holds, is_missing
+from extract_rules.logic.table import Table, each_holds, holds, is_missing
 from extract_rules.minimize.decimals import cutting_like, indistinguishable
 from extract_rules.minimize.finding import Finding
 from extract_rules.minimize.question import Question
@@ -67,22 +68,29 @@ def checked_rule(
 
 def _printer(setting: Setting, scope: Scope, exact_values: bool) -> Callable[[Literal], Literal]:
     features = {feature.name: feature for feature in setting.ensemble.features}
+    rows = setting.rows if scope == "data" else None
+
+    @cache
+    def has_gaps(subject: Subject) -> bool:
+        if rows is None:
+            return setting.assumptions.allow_missing
+        return bool(is_missing(rows.values(subject)).any())
+
+    @cache
+    def ascending(table: Table, subject: Subject) -> NDArray[np.float64]:
+        column = table.values(subject).astype(np.float64)
+        return np.unique(column[~np.isnan(column)])
 
     @cache
     def printed(literal: Literal) -> Literal:
-        if scope == "data" and setting.rows is not None:
-            column = setting.rows.values(literal.feature)
-            can_be_missing = bool(is_missing(column).any())
-        else:
-            column, can_be_missing = None, setting.assumptions.allow_missing
-        if literal.is_threshold and column is not None and not exact_values:
-            short = cutting_like(literal.threshold, column.astype(np.float64))
+        if literal.is_threshold and rows is not None and not exact_values:
+            short = cutting_like(literal.threshold, ascending(rows, literal.feature))
             literal = replace(literal, value=short, shown=None)
         elif literal.is_threshold and isinstance(literal.feature, str):
             short = indistinguishable(literal.threshold, features[literal.feature])
             literal = replace(literal, shown=None if short == literal.value else short)
         # Where nothing is missing the model's routing of gaps is noise, and is not printed.
-        return literal if can_be_missing else replace(literal, missing=False)
+        return literal if has_gaps(literal.feature) else replace(literal, missing=False)
 
     return printed
 
@@ -92,8 +100,8 @@ def _widest_first(formula: Formula, rows: Table) -> Formula:
     if isinstance(formula, Literal):
         return formula
     sign = -1 if isinstance(formula, formulas.Or) else 1
-    parts = sorted(formula.parts, key=lambda part: sign * int(holds(part, rows).sum()))
-    return type(formula)(tuple(parts))
+    widths = [sign * np.count_nonzero(inside) for inside in each_holds(formula.parts, rows)]
+    return type(formula)(tuple(formula.parts[i] for i in np.argsort(widths, kind="stable")))
 
 
 def _check_claim(setting: Setting, rule: Rule, label: int) -> None:

@@ -9,7 +9,7 @@ from rule_solvers.boxes.engine import smallest_cover
 from rule_solvers.clock import Clock
 from rule_solvers.direct import direct_cover
 from rule_solvers.problem import BoxProblem, Cover
-from rule_solvers.refining import refined
+from rule_solvers.boxes.refining import refined
 
 _SHARE_OF_THE_SEARCH = 0.97
 _MOST_REFINED_CELLS = 10**8
@@ -31,7 +31,14 @@ def smallest_normal_form(
     boxes = cover.boxes
     affordable = len(boxes) * len(side.boxes.wanted) <= _MOST_REFINED_CELLS
     if probes and any(boxes) and affordable and not clock.expired:
-        boxes = refined(side.boxes, boxes, probes().complement() if negated else probes(), clock)
+        boxes = refined(
+            side.boxes,
+            boxes,
+            probes().complement() if negated else probes(),
+            clock,
+            count_terms=question.objective == "terms",
+            seed=question.seed,
+        )
     formula = problem.formula(boxes)
     return negate(formula) if negated else formula, cover.bound
 

@@ -1,23 +1,68 @@
 """Choose among equally small covers: the one that agrees best with rows that it need not fit."""
 
-from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rule_solvers.boxes.layout import Arrangement
+from rule_solvers.boxes.pricing import Searcher
+from rule_solvers.boxes.walk import Walker
 from rule_solvers.clock import Clock
 from rule_solvers.problem import Bound, Box, BoxProblem
 
-_PASSES = 6
+_PASSES = 4
+_TRIES, _PATIENCE, _WORK_PER_TRY = 200, 40, 2_000_000
+_FINALISTS = 10
 
 
 def refined(
-    problem: BoxProblem, cover: Sequence[Box], probes: BoxProblem, clock: Clock
+    problem: BoxProblem,
+    cover: tuple[Box, ...],
+    probes: BoxProblem,
+    clock: Clock,
+    *,
+    count_terms: bool,
+    seed: int,
 ) -> tuple[Box, ...]:
-    """An exact cover with no more boxes or bounds, and with no more errors on the probes.
+    """An exact cover that costs no more, with few errors on probes that share its directions."""
+    inside = cache(probes.inside)
 
-    The probes share the problem's directions. Each step replaces one bound by the best there is.
-    """
+    def rank(boxes: tuple[Box, ...]) -> tuple[int, ...]:
+        wrong = np.logical_or.reduce([inside(box) for box in boxes]) != probes.wanted
+        size = sum(map(len, boxes))
+        return len(boxes) if count_terms else size, size, int(probes.counts[wrong].sum())
+
+    rivals = _rivals(problem, cover, clock.share(0.5), count_terms, seed)
+    finalists = sorted(rivals, key=rank)[:_FINALISTS]
+    return min((_adjusted(problem, boxes, probes, clock) for boxes in finalists), key=rank)
+
+
+def _rivals(
+    problem: BoxProblem, cover: tuple[Box, ...], clock: Clock, count_terms: bool, seed: int
+) -> list[tuple[Box, ...]]:
+    """The cover, and those that a walk from it meets at no greater cost."""
+    arrangement = Arrangement(problem, seed)
+    walker = Walker(Searcher(arrangement.layout, seed), 2 * len(cover) + 8, count_terms)
+    walker.advance(0, adopt=arrangement.dense(cover))
+    cost = walker.best_cost
+    last_seen_new, found = 0, {cover: None}
+    for attempt in range(_TRIES):
+        if clock.expired or attempt > last_seen_new + _PATIENCE:
+            break
+        walker.settle_for(cost)
+        rival = walker.advance(min(_WORK_PER_TRY, 10_000 * len(problem.wanted)))
+        if rival is not None and (boxes := tuple(sorted(arrangement.sparse(rival)))) not in found:
+            last_seen_new, found[boxes] = attempt, None
+    return list(found)
+
+
+def _adjusted(
+    problem: BoxProblem, cover: tuple[Box, ...], probes: BoxProblem, clock: Clock
+) -> tuple[Box, ...]:
+    """Replace one bound at a time by the best there is, until none changes."""
+    if clock.expired:
+        return cover
     boxes = list(cover)
     holders = sum((problem.inside(box) for box in boxes), np.zeros(len(problem.wanted), int))
     guessers = sum((probes.inside(box) for box in boxes), np.zeros(len(probes.wanted), int))
