@@ -1,13 +1,14 @@
 """Walk a forest of integer tests over rows of cells."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rule_solvers.jit import kernel
 
-_BLOCK = 256
+_BLOCK = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +31,13 @@ class PackedForest:
     ) -> NDArray[np.float64]:
         """Each row's sum of leaf scores, added in tree order, as rows × classes."""
         totals = np.tile(base.astype(np.float64), (len(cells), 1))
-        cells = np.require(cells, np.int32, "CW")
-        forest = (self.roots, self.nodes, self.scores, self.tests, self.members)
-        _add_leaves(
-            *(np.require(a, requirements="CW") for a in forest), cells, single_precision, totals
+        cells = np.require(cells, np.int32, ["C", "W"])
+        forest: list[Any] = [self.roots, self.nodes, self.scores, self.tests, self.members]
+        roots, nodes, scores, tests, members = (
+            np.require(a, requirements=["C", "W"]) for a in forest
         )
+        scratch = np.empty((2, _BLOCK), np.uint32)
+        _add_leaves(roots, nodes, scores, tests, members, cells, single_precision, scratch, totals)
         return totals
 
 
@@ -47,23 +50,32 @@ def _add_leaves(
     members: NDArray[np.bool_],
     cells: NDArray[np.int32],
     single_precision: bool,
+    scratch: NDArray[np.uint32],
     totals: NDArray[np.float64],
 ) -> None:
-    # A block of rows at a time keeps both the tree and the rows in the cache.
+    # A block of rows goes down each tree a level at a time, so that their memory reads overlap.
+    reached, moving = scratch[0], scratch[1]
     for start in range(0, len(cells), _BLOCK):
+        block = cells[start : start + _BLOCK]
         for root in roots:
-            for row in range(start, min(start + _BLOCK, len(cells))):
-                node = root
-                while nodes[node, 0] >= 0:
-                    test = nodes[node, 0]
-                    cell = cells[row, tests[test, 0]]
+            for k in range(len(block)):
+                reached[k], moving[k] = root, k
+            count = len(block) if nodes[root, 0] >= 0 else 0
+            while count:
+                listed, count = count, 0
+                for k in range(listed):
+                    row = moving[k]
+                    test = np.uint32(nodes[reached[row], 0])
+                    cell = block[row, np.uint32(tests[test, 0])]
+                    passes = cell <= tests[test, 1]
                     if tests[test, 4] >= 0:
                         passes = members[tests[test, 4] + cell]
                     elif cell == tests[test, 2]:
                         passes = tests[test, 3] != 0
-                    else:
-                        passes = cell <= tests[test, 1]
-                    node = nodes[node, 1] if passes else nodes[node, 2]
+                    reached[row] = nodes[reached[row], 2 - passes]
+                    moving[count] = row
+                    count += nodes[reached[row], 0] >= 0
+            for k in range(len(block)):
                 for label in range(scores.shape[1]):
-                    total = totals[row, label] + scores[node, label]
-                    totals[row, label] = np.float32(total) if single_precision else total
+                    total = totals[start + k, label] + scores[reached[k], label]
+                    totals[start + k, label] = np.float32(total) if single_precision else total

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba import types
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -30,12 +31,20 @@ def kernel(function: _Function) -> _Function:
 
 def helper(function: _Function) -> _Function:
     """Compile a function that only kernels call."""
-    return cast(_Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+    dispatcher = numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+    resolve = dispatcher.get_call_template
+    # Numba would compile it anew for each constant and each width of integer that it is given.
+    dispatcher.get_call_template = lambda kinds, named: resolve([*map(_plain, kinds)], named)
+    return cast(_Function, dispatcher)
+
+
+def _plain(kind: Any) -> Any:
+    return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
 
 
 @cache
 def cache_folder() -> Path:
-    """One folder for each state of the sources: Numba misses changes in the files a kernel calls."""
+    """A folder for each state of the sources: Numba misses changes in the files of helpers."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()

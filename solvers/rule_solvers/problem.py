@@ -26,7 +26,7 @@ Box: TypeAlias = tuple[Bound, ...]
 class BoxProblem:
     """Distinct rows. Every literal's negation is also a literal, in some other direction."""
 
-    ranks: NDArray[np.int32]
+    ranks: NDArray[np.int16]
     """Directions × rows. A rank equal to the direction's `levels` fails all of its literals."""
     levels: NDArray[np.int32]
     """The number of literals in each direction."""

@@ -43,7 +43,7 @@ def warm_up(announce: Callable[[], None]) -> None:
 
 
 def _run_each_kernel() -> None:
-    ranks = np.array([[0, 1], [1, 0]], dtype=np.int32)
+    ranks = np.array([[0, 1], [1, 0]], dtype=np.int16)
     problem = BoxProblem(ranks, np.ones(2, np.int32), np.array([True, False]), np.ones(2, np.int64))
     layout = Arrangement(problem, 0).layout
     cover = loosened(layout, partition_cover(layout, np.zeros(1, np.int32)))
@@ -59,4 +59,4 @@ def _run_each_kernel() -> None:
     scorer.best_bounds(cover[0], scorer.all_rows, 1.0, scorer.no_floor)
     leaf = np.full((1, 3), -1, dtype=np.int32)
     forest = PackedForest(np.zeros(1, np.int32), leaf, np.ones((1, 1)), leaf, np.zeros(1, bool))
-    forest.totals(ranks, np.zeros(1), False)
+    forest.totals(ranks.astype(np.int32), np.zeros(1), False)

@@ -10,9 +10,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from rule_solvers.boxes.branching import IGNORED
 from rule_solvers.boxes.gains import Scorer
 from rule_solvers.boxes.layout import FREE, Layout, Longs, Ranks, Words
-from rule_solvers.boxes.branching import IGNORED
 from rule_solvers.boxes.pricing import Searcher
 from rule_solvers.boxes.shaping import loosened
 
@@ -46,7 +46,7 @@ class Draft:
 
 
 class Annealer:
-    """The moves. Each takes a draft and returns another; `record` sees every one that is allowed."""
+    """The moves. Each turns a draft into another; `record` sees every one that is allowed."""
 
     def __init__(
         self,
@@ -87,7 +87,7 @@ class Annealer:
         return Draft(parts, draft.missed + wanted, draft.admitted - unwanted), open_rows
 
     def neighbour(self, draft: Draft, budget: int) -> Draft:
-        """Take part of the draft away, build something new, and bring the size back to the budget."""
+        """Take part of the draft away, build something new, and fit the result to the budget."""
         roll = self.random.random()
         start = self.free
         if draft.parts and roll < 0.7:

@@ -25,7 +25,6 @@ from rule_solvers.boxes.lanes import (
     load,
     lowest_bit,
     plus,
-    popcount,
     store,
     zeros_like,
 )
@@ -135,8 +134,8 @@ def branch_and_bound(
         weight += weights[space.rows[k]]
     nodes[0, START], nodes[0, MIDDLE], nodes[0, END] = 0, wanted, wanted
     nodes[0, WEIGHT], nodes[0, SCANNED] = weight, 0
-    nodes[0, LENGTH] = bounded_directions(space.boxes, np.int64(0), space.directions)
-    depth, fresh = np.int64(0), True
+    nodes[0, LENGTH] = bounded_directions(space.boxes, 0, space.directions)
+    depth, fresh = 0, True
     while depth >= 0:
         if fresh:
             nodes[depth, OPTIONS] = nodes[depth, TAKEN] = 0
@@ -162,7 +161,8 @@ def branch_and_bound(
             depth, fresh = depth - 1, False
             continue
         needed = 2 * nodes[depth, END] - nodes[depth, START] + min(_MOST_LISTED, layout.rows)
-        if tally[WORK] > work_limit or tally[STOP] or depth == MAX_DEPTH or needed >= len(space.rows):
+        no_room = depth == MAX_DEPTH or needed >= len(space.rows)
+        if tally[WORK] > work_limit or tally[STOP] or no_room:
             return False
         fresh = _enter_next_child(layout, space, depth, goal.price)
         depth += fresh
@@ -189,7 +189,7 @@ def _list_unwanted(layout: Layout, space: Workspace, weights: Ints, depth: int, 
         )
         scanned = stop
         for k in range(held):
-            row = np.int64(fresh[k])
+            row = fresh[k]
             if row >= layout.wanted or weights[row] == SHUT_OUT:
                 distance = failed_bounds(layout.by_row, row, space.floors, depth)
                 inside[count], distances[count] = row, min(distance, len(starts) - 1)
@@ -203,7 +203,7 @@ def _list_unwanted(layout: Layout, space: Workspace, weights: Ints, depth: int, 
             space.rows[starts[distances[k]]] = inside[k]
             starts[distances[k]] += 1
     nodes[depth, SCANNED] = scanned if count <= _MOST_LISTED else 0
-    return (scanned - first) // 4 + count * (6 + len(starts) // 16)  # type: ignore[no-any-return]
+    return (scanned - first) // 4 + count * (6 + len(starts) // 16)
 
 
 @helper
@@ -222,7 +222,7 @@ def _choose_pivot(
     after_two = slack - 2 * goal.price if spare_length >= 2 else 0
     space.tally[WORK] += _NODE_WORK
     _tightest_levels(layout, space, weights, depth, slack, after_one)
-    copy_box(trial, np.int64(0), floors, depth)
+    copy_box(trial, 0, floors, depth)
     stuck = _lowest_stuck_ranks(layout, space, depth, last)
     if stuck < 0:
         return False
@@ -238,16 +238,16 @@ def _choose_pivot(
             floor, raised = load(floors, depth, column), load(trial, 0, column)
             store(floors, depth, column, if_greater(load(trial, 1, column), floor, floor, raised))
     if not goal.greedy:
-        cheap = np.int64(_CHEAP_SHARE * after_one)
-        _tightest_levels(layout, space, weights, depth, np.int64(_CHEAP_SHARE * slack), cheap)
+        cheap = int(_CHEAP_SHARE * after_one)
+        _tightest_levels(layout, space, weights, depth, int(_CHEAP_SHARE * slack), cheap)
     fewest = 1 << 30
     for k in range(first, last):
-        row = np.int64(space.rows[k])
+        row = space.rows[k]
         ways = failed_bounds(layout.by_row, row, floors, depth)
         if ways == 0:
             return False
         if ways < fewest and not goal.greedy:
-            ways += _CHEAP_WAY * failed_bounds(layout.by_row, row, trial, np.int64(0))
+            ways += _CHEAP_WAY * failed_bounds(layout.by_row, row, trial, 0)
         if ways < fewest:
             fewest, nodes[depth, PIVOT] = ways, row
     space.tally[WORK] += (last - first) * (1 + floors.shape[1] // WIDTH)
@@ -346,7 +346,7 @@ def _list_options(layout: Layout, space: Workspace, weights: Ints, depth: int, g
             if space.boxes[depth, direction] != FREE:
                 key += 0.2
             if goal.greedy:
-                key += 0.1 * random_below(space.random, np.int64(1024)) / 1024
+                key += 0.1 * random_below(space.random, 1024) / 1024
             place = count
             while place and space.keys[place - 1] < key:
                 space.keys[place] = space.keys[place - 1]

@@ -62,7 +62,9 @@ def as_columns(layout: Layout, boxes: Ranks, count_terms: bool, duals: Floats) -
     for index in np.argsort(prices, kind="stable"):
         cheapest.setdefault(words[index].tobytes(), int(index))
     kept = list(cheapest.values())
-    return Columns(boxes[kept], prices[kept], held[kept], np.bincount(stand_in, duals)[rows])
+    return Columns(
+        boxes[kept], prices[kept], held[kept], np.bincount(stand_in, duals)[rows].astype(float)
+    )
 
 
 def _stand_ins(held: NDArray[np.bool_]) -> Longs:

@@ -23,7 +23,7 @@ _LEAST_SLICE = 200_000
 _MOST_SLICE = 20_000_000
 
 
-class Finished(Exception):  # noqa: N818
+class Finished(Exception):
     """The question is settled, or the time is up."""
 
 
@@ -73,7 +73,7 @@ class Contest:
         self.stop()
         if self._thread is not None:
             self._thread.join()
-        if self.clock.expired and not self.settled:
+        if self.cut_short:
             for report in self._reports:
                 self.offer(report.cover)
         return kind is Finished
@@ -87,6 +87,10 @@ class Contest:
     def settled(self) -> bool:
         decided = self.max_cost is not None and not self.bound <= self.max_cost < self.cost
         return self.bound >= self.cost or decided
+
+    @property
+    def cut_short(self) -> bool:
+        return self.clock.expired and not self.settled
 
     def stop(self) -> None:
         self._stopped = True

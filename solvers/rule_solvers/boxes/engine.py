@@ -8,12 +8,14 @@ from rule_solvers.boxes.contest import Contest
 from rule_solvers.boxes.generation import Generator
 from rule_solvers.boxes.improving import Improver
 from rule_solvers.boxes.layout import Arrangement
+from rule_solvers.boxes.ledger import NO_COVER
 from rule_solvers.boxes.partition import partition_cover
 from rule_solvers.boxes.proof import GapCloser, best_packing
 from rule_solvers.clock import Clock
 from rule_solvers.problem import BoxProblem, Cover
 
 _FIRST_EFFORT = 10**8
+_RESERVE = 2
 
 
 def smallest_cover(
@@ -36,12 +38,16 @@ def smallest_cover(
         return Cover((), 0, 0)
     if problem.wanted.all():
         return Cover(((),), int(count_terms), int(count_terms))
+    before = clock.remaining
     arrangement = Arrangement(problem, seed)
     layout = arrangement.layout
+    first_cover = partition_cover(layout, np.arange(layout.wanted, dtype=np.int32))
+    # On a large table, finishing a cover and checking it take a few times as long as starting did.
+    reserve = _RESERVE * (before - clock.remaining) / max(clock.remaining, 1e-9)
     contest = Contest(
         layout,
-        partition_cover(layout, np.arange(layout.wanted, dtype=np.int32)),
-        clock,
+        first_cover,
+        clock.share(max(0.5, 1 - reserve)),
         seed=seed,
         threads=threads,
         count_terms=count_terms,
@@ -49,8 +55,11 @@ def smallest_cover(
         work_limit=work,
     )
     clock.report(contest.cost, contest.bound)
-    with clock.interrupting(contest.stop), contest:
+    with contest.clock.interrupting(contest.stop), contest:
         _search(contest, seed)
+    walker = contest.walker
+    if contest.cut_short and walker.best_cost == NO_COVER and len(walker.boxes):
+        contest.offer(np.concatenate([walker.boxes, partition_cover(layout, walker.missed)]))
     return Cover(arrangement.sparse(contest.cover), contest.cost, contest.bound)
 
 

@@ -39,7 +39,8 @@ def best_at_each_size(
         for direction, levels in enumerate(problem.levels)
         for bound in product([direction], range(levels))
     }
-    terms, unions = [{}, literals], [{}, {rows: (box,) for rows, box in literals.items()}]
+    terms = [{}, literals]
+    unions: list[dict[int, tuple[Box, ...]]] = [{}, {r: (box,) for r, box in literals.items()}]
     seen_terms = {0, everything, *literals}
     while not clock.expired:
         unions[-1] = {rows: boxes for rows, boxes in unions[-1].items() if rows not in known}

@@ -14,7 +14,17 @@ from rule_solvers.boxes.lanes import (
     store,
     zeros_like,
 )
-from rule_solvers.boxes.layout import FREE, Floats, Ints, Layout, Longs, Ranks, Words, opposites, packed
+from rule_solvers.boxes.layout import (
+    FREE,
+    Floats,
+    Ints,
+    Layout,
+    Longs,
+    Ranks,
+    Words,
+    opposites,
+    packed,
+)
 from rule_solvers.boxes.shaping import bounded_directions
 from rule_solvers.jit import helper, kernel
 
@@ -98,7 +108,7 @@ def _outside(ranks: Ranks, box: Ranks, directions: Ints, length: int, word: int)
 def _held(
     layout: Layout, scratch: _Scratch, box: Ranks, open_rows: Words, words: Words
 ) -> tuple[int, int]:
-    length = bounded_directions(box, np.int64(0), scratch.directions)
+    length = bounded_directions(box, 0, scratch.directions)
     wanted = total = 0
     for word in range(len(words)):
         inside = ~_outside(layout.by_direction, box, scratch.directions, length, word)[0]
@@ -117,7 +127,7 @@ def _drop_changes(
     layout: Layout, scratch: _Scratch, box: Ranks, open_rows: Words, penalty: float, changes: Floats
 ) -> None:
     ranks = layout.by_direction
-    length = bounded_directions(box, np.int64(0), scratch.directions)
+    length = bounded_directions(box, 0, scratch.directions)
     for word in range(len(open_rows)):
         once, twice = _outside(ranks, box, scratch.directions, length, word)
         just_once = once & ~twice & open_rows[word]
@@ -150,7 +160,7 @@ def _best_bounds(
     changes: Floats,
 ) -> None:
     rows, counts = scratch.rows, scratch.counts
-    length = bounded_directions(box, np.int64(0), scratch.directions)
+    length = bounded_directions(box, 0, scratch.directions)
     count = wanted = 0
     for word in range(len(open_rows)):
         inside = (

@@ -49,7 +49,7 @@ class Improver:
             contest.check(min(_SLICE, work - done))
 
     def _walk(self, work: int) -> None:
-        """The LP's duals tell this walk which rows are hard, and it goes on from any better cover."""
+        """This walk knows the hard rows from the LP, and goes on from any better cover."""
         contest = self._contest
         if self._walker is None:
             duals = self._generator.master.duals

@@ -4,6 +4,7 @@ A dense box is a vector with a level for every direction, and FREE where it has 
 """
 
 from collections.abc import Iterable
+from hashlib import sha256
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -92,14 +93,9 @@ def packed(marks: NDArray[np.bool_]) -> Words:
 
 def opposites(layout: Layout) -> Ints:
     """For each direction, the one whose literals are the negations of its own."""
-    columns = [
-        (int(levels), ranks[: layout.rows])
-        for levels, ranks in zip(layout.levels, layout.by_direction, strict=True)
-    ]
-    place = {(levels, ranks.tobytes()): index for index, (levels, ranks) in enumerate(columns)}
-    return np.array(
-        [place[levels, (levels - ranks).tobytes()] for levels, ranks in columns], np.int32
-    )
+    columns = list(zip(layout.levels.tolist(), layout.by_direction[:, : layout.rows], strict=True))
+    place = {(top, sha256(ranks.data).digest()): k for k, (top, ranks) in enumerate(columns)}
+    return np.array([place[top, sha256(top - ranks).digest()] for top, ranks in columns], np.int32)
 
 
 def aligned_zeros(rows: int, columns: int) -> Ranks:

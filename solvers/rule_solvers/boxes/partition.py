@@ -40,14 +40,14 @@ def partition_cover(layout: Layout, wanted_rows: Ints) -> Ranks:
 
 @kernel
 def _split_all(layout: Layout, rows: Ints, spare: Ints, nodes: Ints, above: Ints) -> int:
-    count, node = 1, np.int64(0)
+    count, node = 1, 0
     while node < count:
         start, end = nodes[node, _START], nodes[node, _END]
         if 0 < nodes[node, _WANTED] < end - start:
             _choose_split(layout, rows, nodes, node, above)
         if nodes[node, _DIRECTION] >= 0:
             ranks = layout.by_direction[nodes[node, _DIRECTION]]
-            middle, failing, wanted = np.int64(start), 0, 0
+            middle, failing, wanted = start, 0, 0
             for k in range(start, end):
                 if ranks[rows[k]] <= nodes[node, _LEVEL]:
                     wanted += rows[k] < layout.wanted

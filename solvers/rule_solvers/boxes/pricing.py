@@ -75,11 +75,11 @@ class Searcher:
 
 @kernel
 def _search(layout: Layout, space: Workspace, weights: Ints, goal: Goal) -> bool:
-    root, rows = np.int64(0), space.rows
+    root, rows = 0, space.rows
     inside = rows_inside(
         layout.by_direction, space.boxes, root, root, layout.wanted, space.directions, rows
     )
-    wanted = np.int64(0)
+    wanted = 0
     for k in range(inside):
         rows[wanted] = rows[k]
         wanted += weights[rows[k]] >= 0

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rule_solvers.boxes.branching import IGNORED, SHUT_OUT
 from rule_solvers.boxes.columns import MOST_CELLS, Columns, as_columns
 from rule_solvers.boxes.generation import Generator
 from rule_solvers.boxes.layout import Ints, Ranks
-from rule_solvers.boxes.branching import IGNORED, SHUT_OUT
 from rule_solvers.boxes.pricing import Searcher
 from rule_solvers.boxes.selection import Selector
 from rule_solvers.boxes.shaping import loosened

@@ -92,7 +92,7 @@ def _replaced(
     problem: BoxProblem,
     box: Box,
     bound: Bound,
-    floor: NDArray[np.int32],
+    floor: NDArray[np.int16],
     probes: BoxProblem,
     undecided: NDArray[np.bool_],
 ) -> Box:

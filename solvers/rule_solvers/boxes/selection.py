@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from rule_solvers.boxes.lanes import (
     WIDTH,
     greater_bits,
+    load,
     lowest_bit,
     plus_where,
     popcount,
-    load,
     store,
 )
 from rule_solvers.boxes.layout import Floats, Ints, Longs, Words, packed
@@ -190,7 +190,7 @@ def _improve_weights(tree: _Tree, node: _Node, depth: int, rows: int) -> int:
         for k in range(rows):
             if step == steps:
                 node.weights[k] = tree.weights[depth, node.rows[k]]
-            bound += np.int32(node.weights[k])
+            bound += int(node.weights[k])
         for word in range(words):
             total = load(node.sums, 0, word * WIDTH)
             for k in range(rows):
@@ -247,10 +247,10 @@ def _choose_column(tree: _Tree, node: _Node, depth: int, rows: int, slack: int) 
         return _NO_COLUMN
     best = _NO_COLUMN
     for word in range(words):
-        options = np.int64(node.bits[row, word] & node.tempting[word])
-        while options:
-            k = word * WIDTH + lowest_bit(options)
+        left = np.int64(node.bits[row, word] & node.tempting[word])
+        while left:
+            k = word * WIDTH + lowest_bit(left)
             if best == _NO_COLUMN or node.sums[1, k] > node.sums[1, best]:
                 best = k
-            options &= options - 1
+            left &= left - 1
     return tree.order[best]  # type: ignore[no-any-return]

@@ -3,7 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rule_solvers.boxes.lanes import ALL_LANES, WIDTH, greater_bits, load, lowest_bit, popcount, store
+from rule_solvers.boxes.lanes import (
+    ALL_LANES,
+    WIDTH,
+    greater_bits,
+    load,
+    lowest_bit,
+    popcount,
+    store,
+)
 from rule_solvers.boxes.layout import FREE, Ints, Layout, Longs, Ranks
 from rule_solvers.jit import helper, kernel
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rule_solvers.boxes.lanes import WIDTH, lowest_bit, plus_where, store, zeros_like
+from rule_solvers.boxes.lanes import WIDTH, lowest_bit, plus_where, popcount, store, zeros_like
 from rule_solvers.boxes.layout import Floats, Ints, Longs, Words, packed
 from rule_solvers.boxes.ledger import (
     BEST_COST,
@@ -74,34 +74,12 @@ class Swapper:
 def _advance(pool: _Pool, ledger: Ledger, work: int) -> None:
     state, slots = ledger.state, ledger.slots
     while work > 0:
-        newest = np.int64(NO_SLOT)
+        newest = NO_SLOT
         if state[MISSED]:
             row = ledger.missed[random_below(pool.random, state[MISSED])]
             newest = empty_slot(ledger)
-            best = -1.0
-            for word in range(pool.by_row.shape[1]):
-                options = np.int64(pool.by_row[row, word])
-                if not options:
-                    continue
-                gains = zeros_like(pool.gains)
-                for k in range(state[MISSED]):
-                    missed = np.uint32(ledger.missed[k])
-                    gains = plus_where(gains, ledger.weights[missed], pool.by_row[missed, word])
-                store(pool.gains, 0, 0, gains)
-                work -= state[MISSED] + 4
-                while options:
-                    lane = lowest_bit(options)
-                    options &= options - 1
-                    column = word * WIDTH + lane
-                    work -= 2
-                    if pool.gains[0, lane] >= best * pool.prices[column]:
-                        ratio = pool.gains[0, lane] / pool.prices[column]
-                        if state[STEP] - pool.left_at[column] <= _REST_STEPS:
-                            ratio = 0.0
-                        if ratio > best or (
-                            ratio == best and pool.left_at[column] < pool.left_at[slots[newest, MARK]]
-                        ):
-                            best, slots[newest, MARK] = ratio, column
+            slots[newest, MARK], spent = _best_column(pool, ledger, row)
+            work -= spent
             work -= _toggle(pool, ledger, newest)
         while True:
             weakest = next_to_go(ledger, newest)
@@ -114,8 +92,35 @@ def _advance(pool: _Pool, ledger: Ledger, work: int) -> None:
                 if slots[slot, BOX_COST]:
                     pool.best[state[BEST_SLOTS]] = slots[slot, MARK]
                     state[BEST_SLOTS] += 1
-        end_step(ledger, np.int64(1), np.int64(_FADE_EVERY), pool.random)
+        end_step(ledger, 1, _FADE_EVERY, pool.random)
         work -= 100 + 8 * state[SLOTS] + pool.by_row.shape[1]
+
+
+@helper
+def _best_column(pool: _Pool, ledger: Ledger, row: int) -> tuple[int, int]:
+    """The row's column that gains most for its price, or has waited longest; and the work done."""
+    state, left_at = ledger.state, pool.left_at
+    best, best_ratio, work = 0, -1.0, 0
+    for word in range(pool.by_row.shape[1]):
+        options = np.int64(pool.by_row[row, word])
+        if not options:
+            continue
+        gains = zeros_like(pool.gains)
+        for k in range(state[MISSED]):
+            missed = np.uint32(ledger.missed[k])
+            gains = plus_where(gains, ledger.weights[missed], pool.by_row[missed, word])
+        store(pool.gains, 0, 0, gains)
+        work += state[MISSED] + 4 + 2 * popcount(options)
+        while options:
+            lane = lowest_bit(options)
+            options &= options - 1
+            column = word * WIDTH + lane
+            if pool.gains[0, lane] >= best_ratio * pool.prices[column]:
+                resting = state[STEP] - left_at[column] <= _REST_STEPS
+                ratio = 0.0 if resting else pool.gains[0, lane] / pool.prices[column]
+                if ratio > best_ratio or (ratio == best_ratio and left_at[column] < left_at[best]):
+                    best, best_ratio = column, ratio
+    return best, work
 
 
 @helper
@@ -131,4 +136,4 @@ def _toggle(pool: _Pool, ledger: Ledger, slot: int) -> int:
     pool.left_at[column] = ledger.state[STEP]
     cost = 0 if ledger.slots[slot, BOX_COST] else pool.prices[column]
     book(ledger, slot, pool.rows[:count], cost)
-    return 6 * count + pool.by_column.shape[1]
+    return 6 * count + len(pool.by_column[column])

@@ -141,7 +141,8 @@ class _Search:
             * (10 / size) ** 0.5
         )
         for step in range(steps):
-            if self.clock.expired or draft.errors <= (self.max_errors or 0) and draft.size <= size:
+            good_enough = draft.errors <= (self.max_errors or 0) and draft.size <= size
+            if good_enough or self.clock.expired:
                 break
             proposed = moves.neighbour(draft, size)
             if draft.size > size or moves.accepts(draft, proposed, heat * (1 - step / steps)):

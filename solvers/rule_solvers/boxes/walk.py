@@ -93,6 +93,10 @@ class Walker:
         return self._walk.boxes[np.flatnonzero(self._ledger.slots[:, BOX_COST])]
 
     @property
+    def missed(self) -> Ints:
+        return self._ledger.missed[: self._ledger.state[MISSED]]
+
+    @property
     def best_cost(self) -> int:
         return int(self._ledger.state[BEST_COST])
 
@@ -127,9 +131,9 @@ def _advance(
             copy_box(walk.best, slot, walk.boxes, slot)
             _toggle(layout, space, walk, ledger, slot)
     while not state[MISSED] or (space.tally[WORK] < until and not space.tally[STOP]):
-        newest = np.int64(NO_SLOT)
+        newest = NO_SLOT
         if state[MISSED]:
-            row = np.int64(ledger.missed[random_below(space.random, state[MISSED])])
+            row = ledger.missed[random_below(space.random, state[MISSED])]
             replaced = _find_candidate(layout, space, walk, ledger, row)
             if replaced != NO_SLOT:
                 _toggle(layout, space, walk, ledger, replaced)
@@ -154,7 +158,7 @@ def _advance(
                 if slots[slot, BOX_COST]:
                     copy_box(walk.boxes, slot, walk.best, state[BEST_SLOTS])
                     state[BEST_SLOTS] += 1
-        end_step(ledger, np.int64(_RAISE), _FADE_STEPS_PER_SLOT * (state[SLOTS] + 1), space.random)
+        end_step(ledger, _RAISE, _FADE_STEPS_PER_SLOT * (state[SLOTS] + 1), space.random)
         space.tally[WORK] += 200 + 8 * state[SLOTS] + layout.rows
 
 
@@ -164,10 +168,10 @@ def _find_candidate(layout: Layout, space: Workspace, walk: _Walk, ledger: Ledge
     candidate, width = len(walk.boxes) - 1, walk.boxes.shape[1]
     # The row's own cell is a box, so every step makes progress.
     copy_box(layout.by_row, row, walk.boxes, candidate)
-    best_gain, best_slot = _NO_GAIN, np.int64(NO_SLOT)
+    best_gain, best_slot = _NO_GAIN, NO_SLOT
     price = 0 if walk.count_terms else walk.price[0]
     for reshapes_left in range(_RESHAPES if ledger.state[BEST_SLOTS] else 0, -1, -1):
-        slot = _nearest(layout, space, walk, ledger, row) if reshapes_left else np.int64(NO_SLOT)
+        slot = _nearest(layout, space, walk, ledger, row) if reshapes_left else NO_SLOT
         if reshapes_left and slot == NO_SLOT:
             continue
         wanted, held = _open_box(layout, space, walk, ledger, slot, row)
@@ -176,8 +180,7 @@ def _find_candidate(layout: Layout, space: Workspace, walk: _Walk, ledger: Ledge
             current, work = walk.price[0] - price, 3 * work
         else:
             current = held - price * ledger.slots[slot, BOX_COST]
-        no, yes = np.bool_(False), np.bool_(True)
-        goal = Goal(price, current + best_gain, np.int64(FREE), no, yes, no, work)
+        goal = Goal(price, current + best_gain, FREE, False, True, False, work)
         branch_and_bound(layout, space, walk.sampled_weights, wanted, goal)
         if space.tally[FOUND]:
             best_gain, best_slot = space.tally[THRESHOLD] - current, slot
@@ -190,11 +193,11 @@ def _find_candidate(layout: Layout, space: Workspace, walk: _Walk, ledger: Ledge
 def _nearest(layout: Layout, space: Workspace, walk: _Walk, ledger: Ledger, row: int) -> int:
     """A box not yet tried in this step that the row misses by few bounds, with some noise."""
     slots, state = ledger.slots, ledger.state
-    nearest, least = np.int64(NO_SLOT), 1 << 30
+    nearest, least = NO_SLOT, 1 << 30
     for slot in range(state[SLOTS]):
         if slots[slot, BOX_COST] and slots[slot, MARK] != state[STEP]:
             distance = 64 * failed_bounds(layout.by_row, row, walk.boxes, slot)
-            distance += random_below(space.random, np.int64(100))
+            distance += random_below(space.random, 100)
             if distance < least:
                 nearest, least = slot, distance
     space.tally[WORK] += state[SLOTS] * (6 + walk.boxes.shape[1] // WIDTH)
@@ -212,7 +215,7 @@ def _open_box(
     The rows that count are those that no other box holds; of many, a sample drawn by weight.
     Returns their number, and the weight of those that the slot holds.
     """
-    root, rows, holders = np.int64(0), space.rows, ledger.holders
+    root, rows, holders = 0, space.rows, ledger.holders
     copy_box(layout.by_row, row, space.floors, root)
     for column in range(0, space.boxes.shape[1], WIDTH):
         store(space.boxes, 0, column, FREE)
@@ -248,7 +251,7 @@ def _open_box(
 @helper
 def _toggle(layout: Layout, space: Workspace, walk: _Walk, ledger: Ledger, slot: int) -> None:
     """Put a slot's box into the cover, or take it out if it is in."""
-    first, directions = np.int64(0), space.directions
+    first, directions = 0, space.directions
     inside = rows_inside(
         layout.by_direction, walk.boxes, slot, first, layout.wanted, directions, walk.spare
     )

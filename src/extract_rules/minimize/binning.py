@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,7 +59,7 @@ def bin_rows(
     key = wanted.astype(np.int64)
     span = 2
     for position in sorted(by_axis):
-        axis, column = grid.axes[position], cells[:, position]
+        axis, column = grid.axes[position], cells[:, position].copy()
         occupied = np.bincount(column, minlength=axis.missing_cell + 1) > 0
         found = list(_directions(position, axis, by_axis[position], occupied))
         if not found:
@@ -71,10 +72,10 @@ def bin_rows(
     _, first, row_of, counts = np.unique(
         key, return_index=True, return_inverse=True, return_counts=True
     )
-    distinct = np.ascontiguousarray(cells[first].T)
-    ranks = np.empty((len(directions), len(first)), dtype=np.int32)
+    ranks = np.empty((len(directions), len(first)), dtype=np.int16)
+    distinct_cells = lru_cache(1)(lambda position: cells[first, position])
     for index, direction in enumerate(directions):
-        ranks[index] = direction.cell_ranks[distinct[direction.axis]]
+        ranks[index] = direction.cell_ranks[distinct_cells(direction.axis)]
     levels = np.array([len(direction.literals) for direction in directions], dtype=np.int32)
     problem = BoxProblem(ranks, levels, wanted[first], counts.astype(np.int64))
     return RowProblem(problem, tuple(directions), row_of)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,8 +28,16 @@ def shortest_decimal(near: float, fits: Callable[[float], bool]) -> float:
     return near
 
 
+def in_order(column: NDArray[Any]) -> NDArray[np.float64]:
+    values = column.astype(np.float64)
+    return np.unique(values[~np.isnan(values)])
+
+
 def cutting_like(threshold: float, ascending: NDArray[np.float64]) -> float:
-    """The shortest decimal that puts the same values on each side as the threshold does."""
+    """The shortest decimal that puts the same values on each side as the threshold does.
+
+    The values come from `in_order`.
+    """
     place = np.searchsorted(ascending, threshold, side="right")
     below = ascending[place - 1] if place else -np.inf
     above = ascending[place] if place < len(ascending) else np.inf

@@ -14,7 +14,7 @@ from extract_rules.logic.literals import Literal, Subject
 from extract_rules.logic.measure import coverage
 from extract_rules.logic.rules import Provenance, Rule, Scope
 from extract_rules.logic.table import Table, each_holds, holds, is_missing
-from extract_rules.minimize.decimals import cutting_like, indistinguishable
+from extract_rules.minimize.decimals import cutting_like, in_order, indistinguishable
 from extract_rules.minimize.finding import Finding
 from extract_rules.minimize.question import Question
 from extract_rules.minimize.setting import Setting
@@ -78,8 +78,7 @@ def _printer(setting: Setting, scope: Scope, exact_values: bool) -> Callable[[Li
 
     @cache
     def ascending(table: Table, subject: Subject) -> NDArray[np.float64]:
-        column = table.values(subject).astype(np.float64)
-        return np.unique(column[~np.isnan(column)])
+        return in_order(table.values(subject))
 
     @cache
     def printed(literal: Literal) -> Literal:
@@ -111,7 +110,9 @@ def _check_claim(setting: Setting, rule: Rule, label: int) -> None:
     in_class = setting.predicted == label
     promises_inside = rule.kind in ("strong", "right")
     promises_outside = rule.kind in ("strong", "left")
-    claims = [(rule.formula, promises_outside)]
+    # Where the coverage shows no error at all, a long rule need not be evaluated again.
+    flawless = rule.coverage is not None and rule.coverage.errors == 0
+    claims = [] if flawless else [(rule.formula, promises_outside)]
     claims += [(formulas.And(other.term), False) for other in rule.alternatives]
     for formula, must_cover in claims:
         selected = holds(formula, setting.rows)

@@ -10,7 +10,7 @@ import numpy as np
 from extract_rules.logic.formulas import Formula, Or, groups
 from extract_rules.logic.literals import Linear, Literal, columns_of
 from extract_rules.logic.table import Table, holds
-from extract_rules.minimize.decimals import cutting_like
+from extract_rules.minimize.decimals import cutting_like, in_order
 from extract_rules.minimize.finding import Finding
 from extract_rules.minimize.nontrivial.answer import longest_left
 from extract_rules.minimize.nontrivial.conditions import is_nontrivial
@@ -65,7 +65,7 @@ def _survives_shortening(possible: Possible, formula: Formula, rows: Table) -> b
     def shortened(literal: Literal) -> Literal:
         if not literal.is_threshold:
             return literal
-        column = rows.values(literal.feature).astype(np.float64)
+        column = in_order(rows.values(literal.feature))
         return replace(literal, value=cutting_like(literal.threshold, column))
 
     try:

@@ -23,12 +23,12 @@ def neighbours(setting: Setting, problem: RowProblem, label: int, seed: int) -> 
     attribute = _attribute_of_each_axis(setting)
     picks = random.integers(nearest.shape[1], size=(len(around), len(attribute)))[:, attribute]
     cells = setting.cells[nearest[around[:, None], picks], np.arange(len(attribute))]
-    ranks = np.array([d.cell_ranks[cells[:, d.axis]] for d in problem.directions], dtype=np.int32)
+    ranks = np.array([d.cell_ranks[cells[:, d.axis]] for d in problem.directions], dtype=np.int16)
     wanted = setting.predictor.on_cells(cells) == label
     return BoxProblem(ranks, problem.boxes.levels, wanted, np.ones(len(cells), np.int64))
 
 
-def _nearest(ranks: NDArray[np.int32]) -> NDArray[np.intp]:
+def _nearest(ranks: NDArray[np.int16]) -> NDArray[np.intp]:
     """For each row, itself and the rows nearest to it."""
     points = ranks.T / np.maximum(ranks.max(axis=1), 1)
     distances = (points**2).sum(axis=1) - 2 * points @ points.T
