@@ -97,9 +97,9 @@ class Annealer:
                 draft = self.without(draft, index)[0]
         if draft.parts and self.random.random() < 0.3:
             draft = self.without(draft, self.random.randrange(len(draft.parts)))[0]
-        draft = self._grow(draft, start, budget)
+        draft = self._grow(draft, start, self.random.choice([1, budget, budget, budget]))
         if self.allowed == "admitted":
-            draft = self._reach_all(draft)
+            draft = self._reach_all(draft, budget)
         return self.fit(draft, budget)
 
     def fit(self, draft: Draft, budget: int) -> Draft:
@@ -210,10 +210,16 @@ class Annealer:
             return draft
         return self.with_box(draft, loosened(self.layout, finds.boxes[-1:])[0])
 
-    def _reach_all(self, draft: Draft) -> Draft:
-        """Loosen the nearest boxes until no wanted row is missed."""
-        if not draft.parts:
-            return self.with_box(draft, self.free)
+    def _reach_all(self, draft: Draft, budget: int) -> Draft:
+        """Miss no wanted row: add boxes, the last around all that are left, or loosen near ones."""
+        while draft.missed and draft.size < budget - 1 and self.random.random() < 0.5:
+            draft = self._grow(draft, self.free, self.random.randint(1, budget - draft.size - 1))
+        if draft.missed and (not draft.parts or self.random.random() < 0.5):
+            box, open_rows = self.free.copy(), self._open(draft)
+            for _ in range(self.random.randint(1, 3)):
+                self._tighten(box, open_rows, self.penalty, self.scorer.no_floor, 2**30)
+            if not draft.parts or (box != FREE).any():
+                draft = self.with_box(draft, box, open_rows)
         while draft.missed:
             missed = self._missed_rows(self._open(draft))
             ranks = self.layout.by_row[self.random.choice(missed)]

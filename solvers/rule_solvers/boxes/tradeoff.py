@@ -115,9 +115,8 @@ class _Search:
                 return
             size = sizes[int(len(sizes) * moves.random.random() ** 2)]
             before = self._within(size)
-            steps = min(60 * (run + 4), 5 * len(self.problem.wanted)) // (
-                4 if self.every_size else 1
-            )
+            steps = min(60 * (run + 4), 5 * len(self.problem.wanted), 10 * size**2)
+            steps = max(40, steps // (4 if self.every_size else 1))
             fresh = size <= 30 and moves.random.random() < 0.5
             self._run(self._within(0) if fresh else self._start(size), size, steps)
             if self._within(size).errors < before.errors:
