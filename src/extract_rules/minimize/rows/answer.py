@@ -30,5 +30,7 @@ def answer_on_rows(setting: Setting, question: Question, label: int, clock: Cloc
         formula, bound = smallest_formula(problem, question, clock)
         finding = smallest(formula, bound, question)
         return [replace(finding, notes=finding.notes + family_notes(formulas.size(formula), bound))]
-    probes = partial(neighbours, setting, problem, label, question.seed)
+    # MaxSAT is a cross-check, so its rule owes nothing to the engine.
+    cross_check = question.method == "maxsat"
+    probes = None if cross_check else partial(neighbours, setting, problem, label, question.seed)
     return [smallest(*smallest_normal_form(problem, question, clock, probes), question)]

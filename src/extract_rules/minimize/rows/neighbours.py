@@ -15,7 +15,7 @@ _MOST_MADE, _MADE_PER_ROW = 20_000, 60
 def neighbours(setting: Setting, problem: RowProblem, label: int, seed: int) -> BoxProblem:
     """Each is a row with every attribute drawn from one of that row's nearest rows."""
     random = np.random.default_rng(seed)
-    # Distinct rows in the problem's order, so that the order of the file makes no difference.
+    # The problem's distinct rows, whose order does not depend on the file's.
     distinct = np.unique(problem.row_of, return_index=True)[1]
     centres = random.permutation(len(distinct))[:_MOST_CENTRES]
     nearest = distinct[centres[_nearest(problem.boxes.ranks[:, centres])]]
@@ -34,7 +34,9 @@ def _nearest(ranks: NDArray[np.int16]) -> NDArray[np.intp]:
     distances = (points**2).sum(axis=1) - 2 * points @ points.T
     count = min(_NEAREST + 1, len(points))
     # Rounded, so that ties fall the same way whatever the order of the additions.
-    return np.argsort(distances.round(6), axis=1, kind="stable")[:, :count]
+    distances = distances.round(6) + 1e-10 * np.arange(len(points))
+    nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
+    return np.take_along_axis(nearest, np.take_along_axis(distances, nearest, 1).argsort(1), 1)
 
 
 def _attribute_of_each_axis(setting: Setting) -> NDArray[np.intp]:
