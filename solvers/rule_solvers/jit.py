@@ -29,6 +29,11 @@ def kernel(function: _Function) -> _Function:
         numba.config.CACHE_DIR = default
 
 
+def inlined(function: _Function) -> _Function:
+    """For a large helper with one caller: LLVM then works through it, and its own helpers, once."""
+    return cast(_Function, numba.njit(function, inline="always", **_OPTIONS))
+
+
 def helper(function: _Function) -> _Function:
     """Compile a function that only kernels call."""
     dispatcher = numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)

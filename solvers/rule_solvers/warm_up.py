@@ -1,5 +1,6 @@
 """Compile or load every kernel before a clock starts."""
 
+import gc
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -37,8 +38,15 @@ def warm_up(announce: Callable[[], None]) -> None:
     """Run each kernel once on two rows. `announce` is called first if any has to be compiled."""
     if _ready.is_set():
         return
-    with event.install_listener("numba:compile", _Announcer(announce)):
-        _run_each_kernel()
+    collecting = gc.isenabled()
+    # The compiler makes so many objects that collecting them takes a sixth of its time.
+    gc.disable()
+    try:
+        with event.install_listener("numba:compile", _Announcer(announce)):
+            _run_each_kernel()
+    finally:
+        if collecting:
+            gc.enable()
     _ready.set()
 
 

@@ -36,7 +36,7 @@ from rule_solvers.boxes.shaping import (
     random_below,
     rows_inside,
 )
-from rule_solvers.jit import helper
+from rule_solvers.jit import helper, inlined
 
 MAX_DEPTH = 200
 MAX_TOTAL_WEIGHT = 2**30
@@ -206,7 +206,7 @@ def _list_unwanted(layout: Layout, space: Workspace, weights: Ints, depth: int, 
     return (scanned - first) // 4 + count * (6 + len(starts) // 16)
 
 
-@helper
+@inlined
 def _choose_pivot(
     layout: Layout, space: Workspace, weights: Ints, depth: int, slack: int, goal: Goal
 ) -> bool:

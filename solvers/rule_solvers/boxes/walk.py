@@ -46,7 +46,7 @@ from rule_solvers.boxes.shaping import (
     random_below,
     rows_inside,
 )
-from rule_solvers.jit import helper, kernel
+from rule_solvers.jit import helper, inlined, kernel
 
 _FIRST_WEIGHT, _RAISE = 16, 4
 _RESHAPES = 6
@@ -162,7 +162,7 @@ def _advance(
         space.tally[WORK] += 200 + 8 * state[SLOTS] + layout.rows
 
 
-@helper
+@inlined
 def _find_candidate(layout: Layout, space: Workspace, walk: _Walk, ledger: Ledger, row: int) -> int:
     """Find the best change that covers a missed row. Returns the slot that it replaces, if any."""
     candidate, width = len(walk.boxes) - 1, walk.boxes.shape[1]
