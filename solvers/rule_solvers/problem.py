@@ -62,3 +62,5 @@ class Cover:
     boxes: tuple[Box, ...]
     cost: int
     bound: int
+    work: int = 0
+    """What the search took, in units of about a nanosecond that do not depend on the machine."""

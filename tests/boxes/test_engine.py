@@ -94,9 +94,10 @@ def test_refining_keeps_the_cover_and_its_cost_and_fits_the_probes_better(seed):
     probes = BoxProblem(ranks, everything.levels, wanted, everything.counts)
     problem = probes.restricted(np.arange(30))
     cover = smallest_cover(problem, Clock(600), seed=seed).boxes
-    better = refined(problem, cover, probes, Clock(600), count_terms=False, seed=seed)
+    options = {"effort": 1, "count_terms": False, "seed": seed}
+    better = refined(problem, cover, probes, Clock(600), **options)
     assert is_exact(problem, better)
     assert sum(map(len, better)) == sum(map(len, cover))
     before, after = (probes.counts[probes.covered(b) != wanted].sum() for b in (cover, better))
     assert after < before
-    assert refined(problem, cover, probes, Clock(0), count_terms=False, seed=seed) == cover
+    assert refined(problem, cover, probes, Clock(0), **options) == cover

@@ -60,7 +60,7 @@ def smallest_cover(
     walker = contest.walker
     if contest.cut_short and walker.best_cost == NO_COVER and len(walker.boxes):
         contest.offer(np.concatenate([walker.boxes, partition_cover(layout, walker.missed)]))
-    return Cover(arrangement.sparse(contest.cover), contest.cost, contest.bound)
+    return Cover(arrangement.sparse(contest.cover), contest.cost, contest.bound, contest.work)
 
 
 def _search(contest: Contest, seed: int) -> None:

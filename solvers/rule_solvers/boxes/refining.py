@@ -1,5 +1,6 @@
 """Choose among equally small covers: the one that agrees best with rows that it need not fit."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -12,8 +13,8 @@ from rule_solvers.clock import Clock
 from rule_solvers.problem import Bound, Box, BoxProblem
 
 _PASSES = 4
-_TRIES, _PATIENCE, _WORK_PER_TRY = 200, 40, 2_000_000
-_FINALISTS = 10
+_MOST_TRIES, _PATIENCE, _WORK_PER_TRY = 200, 40, 2_000_000
+_MOST_FINALISTS = 10
 
 
 def refined(
@@ -22,10 +23,14 @@ def refined(
     probes: BoxProblem,
     clock: Clock,
     *,
+    effort: float,
     count_terms: bool,
     seed: int,
 ) -> tuple[Box, ...]:
-    """An exact cover that costs no more, with few errors on probes that share its directions."""
+    """An exact cover that costs no more, with few errors on probes that share its directions.
+
+    `effort` is the share, up to 1, of a full search to make.
+    """
     inside = cache(probes.inside)
 
     def rank(boxes: tuple[Box, ...]) -> tuple[int, ...]:
@@ -33,13 +38,19 @@ def refined(
         size = sum(map(len, boxes))
         return len(boxes) if count_terms else size, size, int(probes.counts[wrong].sum())
 
-    rivals = _rivals(problem, cover, clock.share(0.5), count_terms, seed)
-    finalists = sorted(rivals, key=rank)[:_FINALISTS]
+    tries = math.ceil(effort * _MOST_TRIES)
+    rivals = _rivals(problem, cover, clock.share(0.5), tries, count_terms, seed)
+    finalists = sorted(rivals, key=rank)[: math.ceil(effort * _MOST_FINALISTS)]
     return min((_adjusted(problem, boxes, probes, clock) for boxes in finalists), key=rank)
 
 
 def _rivals(
-    problem: BoxProblem, cover: tuple[Box, ...], clock: Clock, count_terms: bool, seed: int
+    problem: BoxProblem,
+    cover: tuple[Box, ...],
+    clock: Clock,
+    tries: int,
+    count_terms: bool,
+    seed: int,
 ) -> list[tuple[Box, ...]]:
     """The cover, and those that a walk from it meets at no greater cost."""
     arrangement = Arrangement(problem, seed)
@@ -47,7 +58,7 @@ def _rivals(
     walker.advance(0, adopt=arrangement.dense(cover))
     cost = walker.best_cost
     last_seen_new, found = 0, {cover: None}
-    for attempt in range(_TRIES):
+    for attempt in range(tries):
         if clock.expired or attempt > last_seen_new + _PATIENCE:
             break
         walker.settle_for(cost)

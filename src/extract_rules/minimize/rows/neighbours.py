@@ -12,14 +12,17 @@ _MOST_CENTRES = 2000
 _MOST_MADE, _MADE_PER_ROW = 20_000, 60
 
 
-def neighbours(setting: Setting, problem: RowProblem, label: int, seed: int) -> BoxProblem:
+def neighbours(
+    setting: Setting, problem: RowProblem, label: int, seed: int, effort: float
+) -> BoxProblem:
     """Each is a row with every attribute drawn from one of that row's nearest rows."""
     random = np.random.default_rng(seed)
     # The problem's distinct rows, whose order does not depend on the file's.
     distinct = np.unique(problem.row_of, return_index=True)[1]
-    centres = random.permutation(len(distinct))[:_MOST_CENTRES]
+    centres = random.permutation(len(distinct))[: int(_MOST_CENTRES * effort**0.5)]
     nearest = distinct[centres[_nearest(problem.boxes.ranks[:, centres])]]
-    around = random.integers(len(centres), size=min(_MOST_MADE, _MADE_PER_ROW * len(centres)))
+    count = min(int(effort * _MOST_MADE), _MADE_PER_ROW * len(centres))
+    around = random.integers(len(centres), size=count)
     attribute = _attribute_of_each_axis(setting)
     picks = random.integers(nearest.shape[1], size=(len(around), len(attribute)))[:, attribute]
     cells = setting.cells[nearest[around[:, None], picks], np.arange(len(attribute))]

@@ -13,17 +13,18 @@ from rule_solvers.problem import BoxProblem, Cover
 
 _SHARE_OF_THE_SEARCH = 0.97
 _MOST_REFINED_CELLS = 10**8
+_LEAST_EFFORT, _WORK_FOR_FULL_EFFORT = 0.12, 10**9
 
 
 def smallest_normal_form(
     problem: RowProblem,
     question: Question,
     clock: Clock,
-    probes: Callable[[], BoxProblem] | None = None,
+    probes: Callable[[float], BoxProblem] | None = None,
 ) -> tuple[Formula, int]:
     """A DNF or CNF that is true on just the wanted rows, and a proved bound on the objective.
 
-    `probes` makes further rows, which decide between formulas of the same size.
+    `probes` makes further rows, given an effort up to 1. They decide between formulas of the same size.
     """
     negated = question.form == "cnf"
     side = problem.complement() if negated else problem
@@ -31,11 +32,15 @@ def smallest_normal_form(
     boxes = cover.boxes
     affordable = len(boxes) * len(side.boxes.wanted) <= _MOST_REFINED_CELLS
     if probes and any(boxes) and affordable and not clock.expired:
+        # A rule that was quick to prove does not wait long for this.
+        effort = min(1.0, max(_LEAST_EFFORT, cover.work / _WORK_FOR_FULL_EFFORT))
+        made = probes(effort)
         boxes = refined(
             side.boxes,
             boxes,
-            probes().complement() if negated else probes(),
+            made.complement() if negated else made,
             clock,
+            effort=effort,
             count_terms=question.objective == "terms",
             seed=question.seed,
         )
