@@ -59,12 +59,12 @@ class Arrangement:
         self.layout = Layout(by_row, by_direction, levels, steps, wanted, len(self.rows))
 
     def sparse(self, dense: Iterable[Ranks]) -> tuple[Box, ...]:
-        return tuple(
-            tuple(
-                sorted((int(self.directions[d]), int(box[d])) for d in np.flatnonzero(box != FREE))
-            )
-            for box in dense
-        )
+        boxes = []
+        for box in dense:
+            (bounded,) = (box != FREE).nonzero()
+            bounds = zip(self.directions[bounded].tolist(), box[bounded].tolist(), strict=True)
+            boxes.append(tuple(sorted(bounds)))
+        return tuple(boxes)
 
     def dense(self, boxes: Iterable[Box]) -> Ranks:
         listed = list(boxes)

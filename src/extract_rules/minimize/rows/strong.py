@@ -24,7 +24,7 @@ def smallest_normal_form(
 ) -> tuple[Formula, int]:
     """A DNF or CNF that is true on just the wanted rows, and a proved bound on the objective.
 
-    `probes` makes further rows, given an effort up to 1. They decide between formulas of the same size.
+    `probes`, given an effort up to 1, makes further rows that decide between equal formulas.
     """
     negated = question.form == "cnf"
     side = problem.complement() if negated else problem
