@@ -98,23 +98,25 @@ class Workspace(NamedTuple):
 
 def new_workspace(layout: Layout, seed: int, capacity: int = 8) -> Workspace:
     width = layout.by_row.shape[1]
+    random = aligned_zeros(1, dtype=np.int64)
+    random[0] = seed % 2**62
     return Workspace(
         rows=np.empty(min((MAX_DEPTH + 2) * layout.rows, 16 * layout.rows + 2**22), np.int32),
         inside=np.empty(layout.rows, np.int32),
         distances=np.empty(layout.rows, np.int32),
-        nodes=np.zeros((MAX_DEPTH + 1, 9), np.int64),
+        nodes=aligned_zeros(MAX_DEPTH + 1, 9, dtype=np.int64),
         boxes=aligned_zeros(MAX_DEPTH + 1, width),
         floors=aligned_zeros(MAX_DEPTH + 1, width),
         trial=aligned_zeros(2, width),
         option_levels=aligned_zeros(MAX_DEPTH + 1, width),
-        option_weights=np.zeros((MAX_DEPTH + 1, width), np.int32),
-        option_order=np.zeros((MAX_DEPTH + 1, width), np.int32),
-        sums=np.zeros((1, width), np.int32),
-        keys=np.zeros(width),
-        directions=np.zeros(width, np.int32),
+        option_weights=aligned_zeros(MAX_DEPTH + 1, width, dtype=np.int32),
+        option_order=aligned_zeros(MAX_DEPTH + 1, width, dtype=np.int32),
+        sums=aligned_zeros(1, width, dtype=np.int32),
+        keys=aligned_zeros(width, dtype=np.float64),
+        directions=aligned_zeros(width, dtype=np.int32),
         found=aligned_zeros(capacity, width),
-        tally=np.zeros(4, np.int64),
-        random=np.array([seed % 2**62], np.int64),
+        tally=aligned_zeros(4, dtype=np.int64),
+        random=random,
     )
 
 

@@ -3,17 +3,19 @@
 A dense box is a vector with a level for every direction, and FREE where it has no bound.
 """
 
+import math
 from collections.abc import Iterable
 from hashlib import sha256
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from rule_solvers.boxes.lanes import WIDTH
 from rule_solvers.problem import MAX_LEVELS, Box, BoxProblem
 
 FREE = MAX_LEVELS + 1
+_CACHE_LINE = 128
 
 Ranks: TypeAlias = NDArray[np.int16]
 Ints: TypeAlias = NDArray[np.int32]
@@ -98,8 +100,12 @@ def opposites(layout: Layout) -> Ints:
     return np.array([place[top, sha256(top - ranks).digest()] for top, ranks in columns], np.int32)
 
 
-def aligned_zeros(rows: int, columns: int) -> Ranks:
-    """A matrix that starts on a cache line, so that no vector load straddles two."""
-    spare = np.zeros(rows * columns + WIDTH, dtype=np.int16)
-    start = -spare.ctypes.data % 64 // 2
-    return spare[start : start + rows * columns].reshape(rows, columns)
+def aligned_zeros(*shape: int, dtype: DTypeLike = np.int16) -> NDArray[Any]:
+    """An array with cache lines of its own.
+
+    No vector load then straddles two, and threads do not stall on each other's counters.
+    """
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spare = np.zeros(size + 2 * _CACHE_LINE, dtype=np.uint8)
+    start = -spare.ctypes.data % _CACHE_LINE
+    return spare[start : start + size].view(dtype).reshape(shape)

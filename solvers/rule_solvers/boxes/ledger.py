@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rule_solvers.boxes.layout import Ints, Longs
+from rule_solvers.boxes.layout import Ints, Longs, aligned_zeros
 from rule_solvers.boxes.shaping import random_below
 from rule_solvers.jit import helper
 
@@ -35,7 +35,7 @@ class Ledger(NamedTuple):
 
 def new_ledger(weights: Ints, capacity: int) -> Ledger:
     rows = len(weights)
-    state = np.zeros(6, dtype=np.int64)
+    state = aligned_zeros(6, dtype=np.int64)
     state[[BEST_COST, MISSED]] = NO_COVER, rows
     return Ledger(
         slots=np.zeros((capacity, 3), np.int64),

@@ -83,7 +83,7 @@ class Walker:
             best=aligned_zeros(capacity, width),
             sampled_weights=np.zeros(wanted, np.int32),
             spare=np.zeros(max(width, wanted), np.int32),
-            price=np.zeros(1, np.int64),
+            price=aligned_zeros(1, dtype=np.int64),
             count_terms=count_terms,
         )
 
