@@ -64,7 +64,7 @@ def compile_kernels() -> None:
     from rule_solvers.warm_up import warm_up
 
     # Logged as a warning because Python shows those even where logging was never set up.
-    warm_up(lambda: _log.warning("Compiling the solvers. This happens once, in about 20 seconds."))
+    warm_up(lambda: _log.warning("Compiling the solvers. This happens once, in about 15 seconds."))
 
 
 def find_label(classes: Sequence[Value], label: object) -> int:
