@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
-from rule_solvers.boxes import branching
+from rule_solvers.boxes import branching, walk
 from rule_solvers.boxes.engine import smallest_cover
 from rule_solvers.boxes.improving import Improver
+from rule_solvers.boxes.layout import Arrangement
+from rule_solvers.boxes.pricing import Searcher
 from rule_solvers.boxes.refining import refined
 from rule_solvers.boxes.walk import Walker
 from rule_solvers.clock import Clock
@@ -101,3 +103,16 @@ def test_refining_keeps_the_cover_and_its_cost_and_fits_the_probes_better(seed):
     before, after = (probes.counts[probes.covered(b) != wanted].sum() for b in (cover, better))
     assert after < before
     assert refined(problem, cover, probes, Clock(0), **options) == cover
+
+
+def test_a_walk_that_drifts_from_a_large_cover_returns_to_it(monkeypatch):
+    monkeypatch.setattr(walk, "_MANY_BOXES", 50)
+    monkeypatch.setattr(walk, "_ADRIFT", 0)
+    problem = random_problem(0, rows=1200, features=5, levels=4)
+    arrangement = Arrangement(problem, 0)
+    walker = Walker(Searcher(arrangement.layout, 0), len(problem.wanted), count_terms=False)
+    best = walker.advance(2 * 10**8)
+    assert is_exact(problem, arrangement.sparse(best))
+    assert len(walker.missed)
+    walker.advance(0)
+    assert len({*arrangement.sparse(best)} ^ {*arrangement.sparse(walker.boxes)}) == 1

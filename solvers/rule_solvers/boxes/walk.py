@@ -54,6 +54,7 @@ _SAMPLE = 120
 _SEARCH_WORK = 10_000
 _PRICE_SHARE = 0.9
 _FADE_STEPS_PER_SLOT = 40
+_MANY_BOXES, _ADRIFT = 400, 10
 _NO_GAIN = -(2**40)
 
 
@@ -114,6 +115,9 @@ class Walker:
         if adopt is not None and len(adopt) < len(self._walk.best):
             adopted = len(adopt)
             self._walk.best[:adopted] = adopt
+        elif state[BEST_SLOTS] > _MANY_BOXES and state[MISSED] > _ADRIFT:
+            # With so many boxes, a walk that has drifted off would not find its way back in time.
+            adopted = int(state[BEST_SLOTS])
         until = searcher.work + work
         _advance(searcher.layout, searcher.space, self._walk, self._ledger, adopted, until)
         return self._walk.best[: state[BEST_SLOTS]].copy() if state[BEST_COST] < before else None
