@@ -27,6 +27,7 @@ from rule_solvers.sweep.totals import Sweeper
 from rule_solvers.terms.estimates import Estimator
 from rule_solvers.terms.language import Language
 from rule_solvers.terms.peeling import WideTerms
+from rule_solvers.terms.pinning import PinSearch
 from rule_solvers.tradeoff.exhaustive import Exhaustive
 from rule_solvers.tradeoff.gains import Scorer
 
@@ -137,6 +138,7 @@ def _terms() -> None:
     rows = language.ranks(np.zeros((1, 1), np.int32))
     wide = WideTerms(Estimator(language, finder), rows, 0 * language.free, 1)
     wide.search(Clock(math.inf), 1)
+    PinSearch(language, finder, finder).sound_term(0, Clock(math.inf), math.inf)
 
 
 _RUNS: dict[str, Callable[[], None]] = {

@@ -1,7 +1,8 @@
 """The shortest satisfiable term that holds only on one side of the model's decision.
 
-Local search shortens a sound term. In turns with it, lengths are ruled out from below by implicit
-hitting sets: propose a term that hits every core so far, and refute it with a new core.
+Local search shortens a sound term. In turns with it, lengths are ruled out from below: by pinning
+where that applies, and else by implicit hitting sets, which propose a term that hits every core so
+far, and refute it with a new core.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -21,6 +23,7 @@ from rule_solvers.reach.finder import PointFinder
 from rule_solvers.terms.estimates import Estimator
 from rule_solvers.terms.hitting import HittingSets
 from rule_solvers.terms.language import Language
+from rule_solvers.terms.pinning import PinSearch, can_pin
 from rule_solvers.terms.refuting import opposite_region, pulled
 from rule_solvers.terms.swapping import Swapper
 
@@ -31,6 +34,7 @@ _PROVING_RATIO = 3
 """Work on the bound, for each unit of work on the term."""
 _WITHIN_REACH = 6
 _CORES_PER_PROPOSAL = 4
+_WORK_FOR_SHAPES = 100_000_000
 
 
 class Proposer(Protocol):
@@ -140,21 +144,43 @@ class ShortestTerm:
         until = effort.spent + work
         with suppress(UndecidedError):
             while not self._is_settled(up_to) and effort.spent < until:
-                term = self._proposal(clock, until - effort.spent)
+                if self._pins is None:
+                    term = self._proposal(clock, until - effort.spent)
+                else:
+                    term = self._pins.sound_term(self.bound, clock, until)
                 if term is None:
                     self.bound += 1
-                    if self.best is None and self._is_used_up(clock):
+                    if self.best is None and self._pins is None and self._is_used_up(clock):
                         self.bound = len(language.free) + 1
                 elif (point := finder.find(language.region(term), clock, work)) is None:
-                    self.best = term
+                    self.best = term if language.length(term) < self.length else self.best
                 else:
                     self._refute(term, point, clock)
+                if term is not None and self.bound < self.length:
+                    # Sound pins that make no such term: pinning can prove no more.
+                    self._pins = None
                 clock.report(None if self.best is None else int(self.length), self.bound)
 
     def forbid(self, term: Ints, clock: Clock) -> None:
         """Start again, among the terms that lack some direction of this one."""
-        self.best, self._home, self._hitting = None, None, None
+        self.best, self._home, self._hitting, self._pins = None, None, None, None
         self.proposer(clock).forbid(self.language.bounded(term).tolist())
+
+    def shapes(self, length: int, clock: Clock) -> Iterator[tuple[int, ...]]:
+        """The directions of some unrefuted terms, of the length that the bound has reached."""
+        if self._pins is None:
+            yield from self.proposer(clock).shapes(length, clock)
+            return
+        until = self.sides.unwanted().effort.spent + _WORK_FOR_SHAPES
+        with suppress(UndecidedError):
+            yield from self._pins.shapes(length, clock, until)
+
+    @cached_property
+    def _pins(self) -> PinSearch | None:
+        if self.sides.through is not None or not self.language.is_alone.all():
+            return None
+        wanted, unwanted = self.sides.wanted(), self.sides.unwanted()
+        return PinSearch(self.language, wanted, unwanted) if can_pin(wanted, unwanted) else None
 
     def _is_settled(self, up_to: float) -> bool:
         return self.exhausted or self.bound >= self.length or self.bound > up_to

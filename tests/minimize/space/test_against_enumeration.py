@@ -71,9 +71,12 @@ def test_the_right_rule_is_shortest_and_cannot_be_widened(seed):
                         assert wider & brute.outside or not wider & ~brute.where(rule.formula)
 
 
+@pytest.mark.parametrize("may_pin", [True, False])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_proof_alone_finds_the_shortest_term(seed, monkeypatch):
+def test_the_proof_alone_finds_the_shortest_term(seed, may_pin, monkeypatch):
     """Without the steps that guess a good term, a bound that rises too fast cannot stay hidden."""
+    if not may_pin:
+        monkeypatch.setattr(ShortestTerm, "_pins", None)
     for step in ("start", "shorten", "offer"):
         monkeypatch.setattr(ShortestTerm, step, lambda *_: None)
     world = random_world(seed) if seed % 3 else binary_world(seed, 6, trees=7, depth=3)

@@ -225,7 +225,7 @@ class TermSearch:
         """Shapes as long as the term's that nothing has refuted yet."""
         yield shape_of(box)
         if len(box) == self.shortest.bound:
-            yield from self.shortest.proposer(clock).shapes(len(box), clock)
+            yield from self.shortest.shapes(len(box), clock)
         yield from self._widest.swaps(shape_of(box))
 
     def _rows(self, clock: Clock) -> Ranks:
