@@ -2,7 +2,12 @@
 
 import gc
 import math
-from collections.abc import Callable, Collection
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from subprocess import DEVNULL
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -19,7 +24,7 @@ from rule_solvers.cover.walk import Walker
 from rule_solvers.evidence.terms import TreeWriter
 from rule_solvers.kernels.forest import PackedForest
 from rule_solvers.problem import BoxProblem
-from rule_solvers.reach.cells import Threshold, laid_out
+from rule_solvers.reach.cells import Threshold, flattened, laid_out
 from rule_solvers.reach.finder import PointFinder
 from rule_solvers.reach.searching import Inputs
 from rule_solvers.reach.sums import AtLeast, Forest
@@ -52,22 +57,48 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 def warm_up(announce: Callable[[], None], parts: Collection[Part] | None = None) -> None:
     """Run the parts' kernels once. `announce` is called first if any has to be compiled."""
-    pending = [
-        part for part in (_RUNS if parts is None else ["forest", *parts]) if part not in _ready
+    needed = [
+        name
+        for name, (_, users) in _STEPS.items()
+        if name not in _ready and (parts is None or {"forest", *parts} & users)
     ]
-    if not pending:
-        return
+    with ExitStack() as stack:
+
+        def on_compiling() -> None:
+            announce()
+            if len(needed) > 1 and (os.cpu_count() or 1) > 1:
+                stack.enter_context(_compiling_beside(needed[1:]))
+
+        stack.enter_context(event.install_listener("numba:compile", _Announcer(on_compiling)))
+        _run([*needed[:1], *reversed(needed[1:])])
+
+
+def _run(steps: Sequence[str]) -> None:
     collecting = gc.isenabled()
     # The compiler makes so many objects that collecting them takes a sixth of its time.
     gc.disable()
     try:
-        with event.install_listener("numba:compile", _Announcer(announce)):
-            for part in pending:
-                _RUNS[part]()
-                _ready.add(part)
+        for name in steps:
+            _STEPS[name][0]()
+            _ready.add(name)
     finally:
         if collecting:
             gc.enable()
+
+
+@contextmanager
+def _compiling_beside(steps: Sequence[str]) -> Iterator[None]:
+    """A second process fills the cache. Nothing waits for it, or depends on its success."""
+    command = [sys.executable, "-P", "-m", __name__, *steps]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    with ExitStack() as stack:
+        with suppress(OSError):
+            process = subprocess.Popen(
+                command, env=environment, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL
+            )
+            stack.enter_context(process)
+            stack.callback(process.kill)
+        yield
 
 
 def _two_rows() -> BoxProblem:
@@ -92,13 +123,18 @@ def _selection() -> None:
     SetCoverSearch(np.ones((1, 1), bool), np.ones(1, np.int64), 1, np.ones(1)).advance(0)
 
 
-def _cover() -> None:
+def _shaping() -> None:
     layout = Arrangement(_two_rows(), 0).layout
     cover = loosened(layout, partition_cover(layout, np.zeros(1, np.int32)))
-    held, prices = membership(layout.by_direction, cover, 1), np.ones(1, np.int64)
-    SetCoverSearch(held, prices, 1, np.ones(1)).advance(0)
-    Swapper(held, prices, np.ones(1), 0).advance(0)
-    searcher = BoxSearch(layout, 0)
+    membership(layout.by_direction, cover, 1)
+
+
+def _swapping() -> None:
+    Swapper(np.ones((1, 1), bool), np.ones(1, np.int64), np.ones(1), 0).advance(0)
+
+
+def _walking() -> None:
+    searcher = BoxSearch(Arrangement(_two_rows(), 0).layout, 0)
     searcher.search(np.ones(1, np.int32), price=0, threshold=0, work=1)
     Walker(searcher, 3, count_terms=False).advance(0)
 
@@ -127,8 +163,13 @@ def _stump() -> PointFinder:
     return PointFinder(inputs, [[AtLeast(np.array([0, 0, 1]), 1)]], None, 0, Clock(math.inf))
 
 
-def _reach() -> None:
-    _stump().find(np.array([True, False, False]), Clock(math.inf))
+def _deciding() -> None:
+    (group,) = _stump().groups
+    group.search.find(np.array([True, False, False]), flattened([]), Clock(math.inf), math.inf)
+
+
+def _climbing() -> None:
+    _stump().profile(np.array([True, False, False]))
 
 
 def _terms() -> None:
@@ -141,13 +182,20 @@ def _terms() -> None:
     PinSearch(language, finder, finder).sound_term(0, Clock(math.inf), math.inf)
 
 
-_RUNS: dict[str, Callable[[], None]] = {
-    "forest": _forest,
-    "selection": _selection,
-    "cover": _cover,
-    "tradeoff": _tradeoff,
-    "reach": _reach,
-    "terms": _terms,
-    "evidence": _evidence,
-    "sweep": _sweep,
+_STEPS: dict[str, tuple[Callable[[], None], set[Part]]] = {
+    "walking": (_walking, {"cover"}),
+    "deciding": (_deciding, {"reach"}),
+    "climbing": (_climbing, {"reach"}),
+    "selection": (_selection, {"selection", "cover"}),
+    "terms": (_terms, {"terms"}),
+    "tradeoff": (_tradeoff, {"tradeoff"}),
+    "evidence": (_evidence, {"evidence"}),
+    "shaping": (_shaping, {"cover"}),
+    "swapping": (_swapping, {"cover"}),
+    "sweep": (_sweep, {"sweep"}),
+    "forest": (_forest, {"forest"}),
 }
+"""With the parts that need each. The slowest are first, so that two processes end together."""
+
+if __name__ == "__main__":
+    _run(sys.argv[1:])

@@ -38,3 +38,13 @@ def test_damaged_files_are_rebuilt_and_intact_ones_kept(tmp_path):
     for_floats.write_bytes(for_integers.read_bytes())
     assert total_and_hits() == ["68.0", "3"]
     assert total_and_hits() == ["68.0", "16"]
+
+
+def test_what_the_second_process_compiles_is_not_compiled_again(tmp_path):
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    helping = [sys.executable, "-m", "rule_solvers.warm_up", "forest"]
+    subprocess.run(helping, env=settings, check=True)
+    code = "from rule_solvers.warm_up import warm_up; warm_up(lambda: print('compiling'), {})"
+    for parts, notice in (([], ""), (["sweep"], "compiling\n")):
+        command = [sys.executable, "-c", code.format(parts)]
+        assert subprocess.check_output(command, env=settings, text=True) == notice
