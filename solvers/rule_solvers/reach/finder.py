@@ -248,6 +248,13 @@ def leaves_at(inputs: Inputs, point: Ints) -> NDArray[np.intp]:
     return nodes
 
 
+def columns_read(inputs: Inputs, point: Ints) -> NDArray[np.bool_]:
+    """The columns that the point's paths test. Any point that shares them has the same leaves."""
+    forest = inputs.forest.pruned(leaves_at(inputs, point))[0]
+    read = inputs.cells.tests[forest.tests[forest.tests >= 0], COLUMN]
+    return np.isin(np.arange(len(point)), read)
+
+
 def passed_tests(inputs: Inputs, point: Ints) -> NDArray[np.bool_]:
     tests = inputs.cells.tests
     cell, listed = point[tests[:, COLUMN]], tests[:, TABLE] != NO_TABLE

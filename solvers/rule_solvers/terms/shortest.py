@@ -19,7 +19,7 @@ import numpy as np
 from rule_solvers.clock import Clock, UndecidedError, check_time
 from rule_solvers.problem import Box
 from rule_solvers.reach.cells import Ints
-from rule_solvers.reach.finder import PointFinder
+from rule_solvers.reach.finder import PointFinder, columns_read
 from rule_solvers.terms.estimates import Estimator
 from rule_solvers.terms.hitting import HittingSets
 from rule_solvers.terms.language import Language
@@ -108,7 +108,9 @@ class ShortestTerm:
         if self._home is None:
             self.bound = len(language.free) + 1
         elif sides.has_every_test:
-            self.offer(language.essential(language.tightest(self._home)), clock)
+            is_read = columns_read(sides.unwanted().inputs, self._home)[language.columns]
+            term = np.where(is_read, language.tightest(self._home), language.free)
+            self.offer(language.essential(term), clock)
 
     def search(self, clock: Clock, up_to: float = math.inf) -> None:
         """Go on until the bound meets the best term's length, or passes `up_to`."""

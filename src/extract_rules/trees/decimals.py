@@ -125,6 +125,12 @@ def plainly_beside(
 
 def decimal_places(cuts: NDArray[np.float64]) -> int:
     """The decimals that a column seems to have, given that models cut at a value or halfway."""
+    return _decimal_places(cuts.tobytes())
+
+
+@lru_cache(256)
+def _decimal_places(stored: bytes) -> int:
+    cuts = np.frombuffer(stored)
     for places in range(_PLAIN_DIGITS):
         halves = 2 * 10.0**places * cuts[np.abs(cuts) < 10.0**_PLAIN_DIGITS]
         nearest = np.round(halves)
