@@ -176,8 +176,14 @@ def repeat_listed_bounds(document, proof, random):
 
 def change_cover(document, proof, random):
     scale = int(random.integers(1, 5))
-    leaves = [[scale * x for x in step] for step in proof["cover"] if isinstance(step, list)]
-    proof["cover"] = [[], [0], leaves[:1], [0, *leaves[:1]]][random.integers(4)]
+    sums = [step for step in proof["cover"] if isinstance(step, dict)]
+    for step in filter(lambda step: "weights" in step, sums):
+        step["weights"] = [scale * x for x in step["weights"]]
+    proof["cover"] = [[], [0], sums, [0, *sums]][random.integers(4)]
+
+
+def on_every_row(proof, weight):
+    return {"lines": list(range(len(proof["rows"]))), "weights": [weight] * len(proof["rows"])}
 
 
 def list_one_term(document, proof, random):
@@ -186,17 +192,23 @@ def list_one_term(document, proof, random):
     everything = [[0, 9]] * int(random.choice([0, 99]))
     proof["terms"] = [[nothing, everything][random.integers(2)]]
     proof["trees"] = [{"steps": [-1], "children": [0], "directions": []} for _ in proof["rows"]]
-    proof["cover"] = [
-        [proof["unit"] * (99 if row == 0 else 0) for row in range(len(proof["rows"]))]
-    ]
+    proof["cover"] = [{"lines": [0], "weights": [99 * proof["unit"]]}]
 
 
 def list_the_empty_term(document, proof, random):
     """The trees are then sound, so the cover tree alone is false."""
     proof["terms"], proof["weights"] = [[]], [0] * len(proof["rows"])
     proof["trees"] = [{"steps": [-1], "children": [0], "directions": []} for _ in proof["rows"]]
-    leaf = [99 * proof["unit"]] * len(proof["rows"])
+    leaf = on_every_row(proof, 99 * proof["unit"])
     proof["cover"] = [[], [0], [leaf], [0, leaf], [0, leaf, leaf]][random.integers(5)]
+
+
+def add_cuts(document, proof, random):
+    """Each doubles the level before it, so that sums would overflow if nothing stopped them."""
+    list_the_empty_term(document, proof, random)
+    first, count = len(proof["rows"]), int(random.choice([1, 40, 70]))
+    cuts = [{"lines": [first + k - 1] * 4} for k in range(count)]
+    proof["cover"] = [*cuts, {"lines": [first + count - 1], "weights": [2 ** random.integers(59)]}]
 
 
 def cut_tree_short(document, proof, random):
@@ -215,7 +227,7 @@ def leave_alone(document, proof, random):
         *(leave_alone, raise_weight, lower_unit, repeat_row, weigh_unwanted_row, drop_branch),
         *(drop_tree, shut_out_own_row, drop_row, add_letter, drop_chain_letter, lift_limit),
         *(repeat_listed_bounds, list_one_term, list_the_empty_term, change_cover),
-        cut_tree_short,
+        *(add_cuts, cut_tree_short),
     ],
 )
 def test_no_false_bound_is_accepted(row_proofs, tamper):
@@ -235,7 +247,7 @@ def test_no_false_bound_is_accepted(row_proofs, tamper):
 
 @pytest.mark.parametrize("seed", SEEDS_WITH_A_GAP)
 def test_a_complete_list_with_a_cover_tree_for_one_less_is_not_written(monkeypatch, tmp_path, seed):
-    search = evidence.cover_tree
+    search = evidence._steps_without_cover
 
     def one_short(held, prices, limit, *rest):
         return search(held, prices, limit - 1, *rest)
@@ -243,7 +255,7 @@ def test_a_complete_list_with_a_cover_tree_for_one_less_is_not_written(monkeypat
     def one_more(problem, goal, *rest, **options):
         return evidence.evidence_for(problem, goal + 1, *rest, **options)
 
-    monkeypatch.setattr(evidence, "cover_tree", one_short)
+    monkeypatch.setattr(evidence, "_steps_without_cover", one_short)
     monkeypatch.setattr("extract_rules.minimize.rows.evidence.evidence_for", one_more)
     with pytest.raises(er.SelfCheckError, match="a shorter rule may exist"):
         er.strong_rule(*random_task(seed), label=1, proof=tmp_path / "proof.json")

@@ -13,7 +13,7 @@ from support.brute_force import bits
 SHAPES = [
     {"rows": 60, "features": 4, "levels": 4},
     # More unwanted rows than a node of the search lists at once.
-    {"rows": 1500, "features": 3, "levels": 20},
+    {"rows": 4500, "features": 3, "levels": 20},
     # More directions than one vector holds.
     {"rows": 25, "features": 18, "levels": 2},
 ]

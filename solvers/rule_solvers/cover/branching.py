@@ -5,22 +5,20 @@ bound just far enough to shut it out. Later siblings must keep that row inside a
 of the earlier ones, so no box is reached twice. Only boxes whose every bound touches a listed
 wanted row are searched: any other can be tightened to one of those at no loss.
 
-Each node keeps a *floor*: a box that every solution below it must contain. It rises wherever
-cutting deeper would lose more weight than the node can spare, and an unwanted row inside the floor
-ends the node. The row to branch on is the one with the fewest ways out. A node lists only the
-unwanted rows nearest its floor, and looks for more when those run low.
+Each node keeps a *floor*: a box that every solution below it must contain, so an unwanted row
+inside the floor ends the node. A node lists only the unwanted rows nearest its floor, and looks for
+more when those run low.
 
 Only boxes within the layout's limits are found. Under a least support, every wanted row must be
 listed, if only with a weight of 0.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rule_solvers.cover.layout import FREE, Ints, Layout, Longs, Ranks, aligned_zeros
+from rule_solvers.cover.layout import FREE, Ints, Layout, Ranks
+from rule_solvers.cover.pruning import choose_pivot
 from rule_solvers.cover.shaping import (
     bounded_directions,
     copy_box,
@@ -28,9 +26,27 @@ from rule_solvers.cover.shaping import (
     random_below,
     rows_inside,
 )
+from rule_solvers.cover.workspace import (
+    END,
+    FOUND,
+    LENGTH,
+    MAX_DEPTH,
+    MIDDLE,
+    OPTIONS,
+    PIVOT,
+    SCANNED,
+    SHUT_OUT,
+    START,
+    STOP,
+    TAKEN,
+    THRESHOLD,
+    WEIGHT,
+    WORK,
+    Goal,
+    Workspace,
+)
 from rule_solvers.kernels.jit import helper, inlined
 from rule_solvers.kernels.lanes import (
-    ALL_LANES,
     WIDTH,
     greater_bits,
     if_greater,
@@ -41,86 +57,9 @@ from rule_solvers.kernels.lanes import (
     zeros_like,
 )
 
-MAX_DEPTH = 200
-MAX_TOTAL_WEIGHT = 2**30
-IGNORED = -1
-"""The weight of a wanted row that the search need not track."""
-SHUT_OUT = -2
-"""The weight of a wanted row that the search must treat as unwanted."""
-
-_NODE_WORK = 150
-_MOST_LISTED, _FEWEST_LISTED, _MOST_SCANNED = 500, 20, 150
+_MOST_LISTED = 3000
+_FEWEST_LISTED, _FEWEST_IF_GREEDY = 60, 20
 _SCAN_STEP, _GREEDY_LISTED = 256, 100
-_CHEAP_SHARE, _CHEAP_WAY = 0.4, 4
-"""A way out that uses under this share of the slack leaves a large subtree: it counts for more."""
-
-# The columns of Workspace.nodes. A node's wanted rows are rows[START:MIDDLE], the rest up to END.
-# Its list has every unwanted row in the box that comes before the row SCANNED.
-START, MIDDLE, END, WEIGHT, LENGTH, PIVOT, OPTIONS, TAKEN, SCANNED = range(9)
-# The entries of Workspace.tally.
-WORK, FOUND, THRESHOLD, STOP = range(4)
-
-
-class Goal(NamedTuple):
-    """Find boxes whose weight, less `price` for each bound, is above `threshold`."""
-
-    price: int
-    threshold: int
-    max_length: int
-    list_all: bool
-    """List every such box, where otherwise each find raises the threshold."""
-    greedy: bool
-    """Order the children for good early finds, where otherwise the aim is a short proof."""
-    shuts_out: bool
-    """Whether any wanted row has the weight SHUT_OUT."""
-    work: int
-
-
-class Workspace(NamedTuple):
-    """The search's stack, a row for each depth, and what it has found."""
-
-    rows: Ints
-    inside: Ints
-    distances: Ints
-    nodes: Longs
-    boxes: Ranks
-    floors: Ranks
-    trial: Ranks
-    """Two rows of levels that the current node is weighing."""
-    option_levels: Ranks
-    option_weights: Ints
-    option_order: Ints
-    sums: Ints
-    keys: NDArray[np.float64]
-    directions: Ints
-    found: Ranks
-    """The latest boxes found, as a ring."""
-    tally: Longs
-    random: Longs
-
-
-def new_workspace(layout: Layout, seed: int, capacity: int = 8) -> Workspace:
-    width = layout.by_row.shape[1]
-    random = aligned_zeros(1, dtype=np.int64)
-    random[0] = seed % 2**62
-    return Workspace(
-        rows=np.empty(min((MAX_DEPTH + 2) * layout.rows, 16 * layout.rows + 2**22), np.int32),
-        inside=np.empty(layout.rows, np.int32),
-        distances=np.empty(layout.rows, np.int32),
-        nodes=aligned_zeros(MAX_DEPTH + 1, 9, dtype=np.int64),
-        boxes=aligned_zeros(MAX_DEPTH + 1, width),
-        floors=aligned_zeros(MAX_DEPTH + 1, width),
-        trial=aligned_zeros(2, width),
-        option_levels=aligned_zeros(MAX_DEPTH + 1, width),
-        option_weights=aligned_zeros(MAX_DEPTH + 1, width, dtype=np.int32),
-        option_order=aligned_zeros(MAX_DEPTH + 1, width, dtype=np.int32),
-        sums=aligned_zeros(1, width, dtype=np.int32),
-        keys=aligned_zeros(width, dtype=np.float64),
-        directions=aligned_zeros(width, dtype=np.int32),
-        found=aligned_zeros(capacity, width),
-        tally=aligned_zeros(4, dtype=np.int64),
-        random=random,
-    )
 
 
 @helper
@@ -140,14 +79,14 @@ def branch_and_bound(
     nodes[0, START], nodes[0, MIDDLE], nodes[0, END] = 0, wanted, wanted
     nodes[0, WEIGHT], nodes[0, SCANNED] = weight, 0
     nodes[0, LENGTH] = bounded_directions(space.boxes, 0, space.directions)
-    depth, fresh = 0, True
+    depth, fresh, fewest = 0, True, _FEWEST_IF_GREEDY if goal.greedy else _FEWEST_LISTED
     while depth >= 0:
         if fresh:
             nodes[depth, OPTIONS] = nodes[depth, TAKEN] = 0
             value = nodes[depth, WEIGHT] - goal.price * nodes[depth, LENGTH]
             fresh = value > tally[THRESHOLD] and _is_supported(layout, space, depth)
         if fresh:
-            running_low = nodes[depth, END] - nodes[depth, MIDDLE] < _FEWEST_LISTED
+            running_low = nodes[depth, END] - nodes[depth, MIDDLE] < fewest
             if running_low and nodes[depth, SCANNED] < layout.rows:
                 spent = _list_unwanted(layout, space, weights, depth, goal)
                 tally[WORK] += spent
@@ -160,7 +99,7 @@ def branch_and_bound(
                 tally[FOUND] += 1
                 if not goal.list_all:
                     tally[THRESHOLD] = value
-            elif _choose_pivot(layout, space, weights, depth, value - tally[THRESHOLD], goal):
+            elif choose_pivot(layout, space, weights, depth, value - tally[THRESHOLD], goal):
                 _list_options(layout, space, weights, depth, goal)
         if nodes[depth, TAKEN] == nodes[depth, OPTIONS]:
             depth, fresh = depth - 1, False
@@ -220,108 +159,6 @@ def _list_unwanted(layout: Layout, space: Workspace, weights: Ints, depth: int, 
     return (scanned - first) // 4 + count * (6 + len(starts) // 16)
 
 
-@inlined
-def _choose_pivot(
-    layout: Layout, space: Workspace, weights: Ints, depth: int, slack: int, goal: Goal
-) -> bool:
-    """Raise the floor and pick the unwanted row to branch on. Returns False if one has no way out.
-
-    The node may lose less than `slack` in weight and in the price of new bounds.
-    """
-    nodes, floors, trial = space.nodes, space.floors, space.trial
-    first = nodes[depth, MIDDLE]
-    last = min(nodes[depth, END], first + _MOST_SCANNED)
-    spare_length = min(goal.max_length, layout.max_length) - nodes[depth, LENGTH]
-    after_one = slack - goal.price if spare_length >= 1 else 0
-    after_two = slack - 2 * goal.price if spare_length >= 2 else 0
-    space.tally[WORK] += _NODE_WORK
-    _tightest_levels(layout, space, weights, depth, slack, after_one)
-    copy_box(trial, 0, floors, depth)
-    stuck = _lowest_stuck_ranks(layout, space, depth, last)
-    if stuck < 0:
-        return False
-    if stuck and (goal.price or spare_length < 2):
-        # A new bound is needed. Unless it shuts out all the stuck rows alone, so is a second.
-        finishers = 0
-        for column in range(0, floors.shape[1], WIDTH):
-            finishers |= greater_bits(load(trial, 1, column), load(floors, depth, column))
-        _tightest_levels(
-            layout, space, weights, depth, after_one if finishers else after_two, after_two
-        )
-        for column in range(0, floors.shape[1], WIDTH):
-            floor, raised = load(floors, depth, column), load(trial, 0, column)
-            store(floors, depth, column, if_greater(load(trial, 1, column), floor, floor, raised))
-    if not goal.greedy:
-        cheap = int(_CHEAP_SHARE * after_one)
-        _tightest_levels(layout, space, weights, depth, int(_CHEAP_SHARE * slack), cheap)
-    fewest = 1 << 30
-    for k in range(first, last):
-        row = space.rows[k]
-        ways = failed_bounds(layout.by_row, row, floors, depth)
-        if ways == 0:
-            return False
-        if ways < fewest and not goal.greedy:
-            ways += _CHEAP_WAY * failed_bounds(layout.by_row, row, trial, 0)
-        if ways < fewest:
-            fewest, nodes[depth, PIVOT] = ways, row
-    space.tally[WORK] += (last - first) * (1 + floors.shape[1] // WIDTH)
-    return True
-
-
-@helper
-def _tightest_levels(
-    layout: Layout, space: Workspace, weights: Ints, depth: int, slack: int, slack_if_new: int
-) -> None:
-    """Set `trial[0]` to the lowest levels, not under the floor, that lose less than the slack."""
-    start, middle = space.nodes[depth, START], space.nodes[depth, MIDDLE]
-    zero = zeros_like(space.sums)
-    most, most_if_new = min(max(slack, 0), 2**31) - 1, min(max(slack_if_new, 0), 2**31) - 1
-    for column in range(0, space.boxes.shape[1], WIDTH):
-        box = load(space.boxes, depth, column)
-        affordable = if_greater(box, FREE - 1, most_if_new, plus(zero, most))
-        level = zeros_like(space.boxes)
-        step = layout.first_steps[column // WIDTH]
-        while step:
-            tried = plus(level, step - 1)
-            lost = zero
-            for k in range(start, middle):
-                row = np.uint32(space.rows[np.uint32(k)])
-                ranks = load(layout.by_row, row, column)
-                lost = if_greater(ranks, tried, plus(lost, weights[row]), lost)
-            level = if_greater(lost, affordable, plus(tried, 1), level)
-            step >>= 1
-            space.tally[WORK] += middle - start + 4
-        floor = load(space.floors, depth, column)
-        store(space.trial, 0, column, if_greater(level, floor, level, floor))
-
-
-@helper
-def _lowest_stuck_ranks(layout: Layout, space: Workspace, depth: int, last: int) -> int:
-    """Count the unwanted rows that only a new bound can shut out; -1 if nothing can shut one out.
-
-    `trial[1]` is set to their lowest rank in each direction.
-    """
-    width, stuck = space.boxes.shape[1], 0
-    for column in range(0, width, WIDTH):
-        store(space.trial, 1, column, FREE)
-    for k in range(space.nodes[depth, MIDDLE], last):
-        row = np.uint32(space.rows[np.uint32(k)])
-        ways = old_ways = 0
-        for column in range(0, width, WIDTH):
-            out = greater_bits(load(layout.by_row, row, column), load(space.floors, depth, column))
-            ways |= out
-            old_ways |= out & (ALL_LANES ^ greater_bits(load(space.boxes, depth, column), FREE - 1))
-        space.tally[WORK] += 1 + width // WIDTH
-        if not ways:
-            return -1
-        if not old_ways:
-            stuck += 1
-            for column in range(0, width, WIDTH):
-                ranks, lowest = load(layout.by_row, row, column), load(space.trial, 1, column)
-                store(space.trial, 1, column, if_greater(lowest, ranks, ranks, lowest))
-    return stuck
-
-
 @helper
 def _list_options(layout: Layout, space: Workspace, weights: Ints, depth: int, goal: Goal) -> None:
     """For each way to shut the pivot out, find the level and the weight kept; order them."""
@@ -355,7 +192,9 @@ def _list_options(layout: Layout, space: Workspace, weights: Ints, depth: int, g
             direction = column + lowest_bit(ways)
             ways &= ways - 1
             left = (sampled - space.sums[0, direction] + 0.5) / sampled
-            key = math.log(space.option_weights[depth, direction] + 1.0)
+            key = (1.0 if goal.greedy else 0.2) * math.log(
+                space.option_weights[depth, direction] + 1.0
+            )
             key -= (0.7 if goal.greedy else 1.0) * math.log(left)
             if space.boxes[depth, direction] != FREE:
                 key += 0.2

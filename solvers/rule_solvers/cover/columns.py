@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from rule_solvers.clock import Clock
 from rule_solvers.cover.layout import Floats, Layout, Longs, Ranks, costs, packed
 from rule_solvers.cover.shaping import membership
 
@@ -54,7 +55,7 @@ class Columns:
 
 def as_columns(layout: Layout, boxes: Ranks, count_terms: bool, duals: Floats) -> Columns:
     held = membership(layout.by_direction, boxes, layout.wanted)
-    stand_in = _stand_ins(held)
+    stand_in = row_stand_ins(held)
     rows = np.unique(stand_in)
     held, prices = held[:, rows], costs(boxes, count_terms)
     cheapest: dict[bytes, int] = {}
@@ -67,7 +68,18 @@ def as_columns(layout: Layout, boxes: Ranks, count_terms: bool, duals: Floats) -
     )
 
 
-def _stand_ins(held: NDArray[np.bool_]) -> Longs:
+def box_stand_ins(held: NDArray[np.bool_], prices: Longs, clock: Clock) -> Longs:
+    """For each box, one as cheap that holds all its rows: as few as possible, and maybe itself."""
+    words, stand_in = packed(held), np.arange(len(held))
+    left = np.lexsort((-held.sum(axis=1), prices))
+    while len(left) and not clock.expired:
+        is_within = ~(words[left] & ~words[left[0]]).any(axis=1)
+        stand_in[left[is_within]] = left[0]
+        left = left[~is_within]
+    return stand_in
+
+
+def row_stand_ins(held: NDArray[np.bool_]) -> Longs:
     """For each row, one whose every box holds it too; as few as possible, and maybe itself."""
     rows = held.shape[1]
     by_column, by_row = packed(held), np.ascontiguousarray(held.T)

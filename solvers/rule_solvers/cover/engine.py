@@ -10,8 +10,9 @@ from rule_solvers.cover.improving import Improver
 from rule_solvers.cover.incumbent import Incumbent
 from rule_solvers.cover.layout import Arrangement, costs, lengths
 from rule_solvers.cover.limited import allowed_boxes
+from rule_solvers.cover.packing import Packer
 from rule_solvers.cover.partition import partition_cover
-from rule_solvers.cover.proof import GapCloser, best_packing
+from rule_solvers.cover.proof import GapCloser
 from rule_solvers.cover.row_weighting import NO_COVER
 from rule_solvers.cover.shaping import membership
 from rule_solvers.cover.subsets import HardRows
@@ -19,6 +20,7 @@ from rule_solvers.problem import BoxProblem, Cover, NoCoverError
 
 _FIRST_EFFORT = 10**8
 _RESERVE, _SECONDS_PER_BOUND, _SHORT_OVERRUN = 1.5, 2e-5, 0.25
+_EFFORTS_IN_A_ROUND = 1.8
 _LARGE_TABLE = 10_000
 _FAR_BELOW = 3
 """A bound this many times below the cost may do better on a subset of the rows."""
@@ -104,11 +106,10 @@ def _search(incumbent: Incumbent, hard_rows: HardRows | None, effort: int, seed:
     if hard_rows:
         hard_rows.advance(head_start)
     generator = ColumnGenerator(incumbent, seed)
-    closer, improver = GapCloser(generator), Improver(generator)
-    packing = None
+    packer, closer, improver = Packer(generator), GapCloser(generator), Improver(generator)
     while True:
-        if packing is None or not packing.final:
-            packing = best_packing(generator, packing, effort)
+        packer.advance(effort)
+        packing = packer.best
         if hard_rows and not packing.final:
             leads = hard_rows.bound * generator.unit > packing.total
             if _FAR_BELOW * incumbent.bound < incumbent.cost or (leads and packing.dropped):
@@ -117,8 +118,18 @@ def _search(incumbent: Incumbent, hard_rows: HardRows | None, effort: int, seed:
         if not packing.dropped:
             closer.advance(packing, effort)
         # The first walk never stops. Where little can be left to gain, the proof gets this thread.
-        nearly_settled = incumbent.cost <= generator.master.value + 4
+        nearly_settled = incumbent.cost <= max(generator.master.value, incumbent.bound - 1) + 4
         if nearly_settled and closer.under_way:
             closer.advance(packing, 3 * effort)
-        improver.advance(effort // 4 if nearly_settled else 2 * effort)
-        effort *= 2
+        improver.advance(effort // 4 if nearly_settled or packing.dropped else 2 * effort)
+        effort = (
+            _next_effort(incumbent, effort)
+            if packing.dropped and not nearly_settled
+            else 2 * effort
+        )
+
+
+def _next_effort(incumbent: Incumbent, effort: int) -> int:
+    """Where no proof is in sight, only the last packing counts: it gets all that is left."""
+    last = incumbent.work_left / _EFFORTS_IN_A_ROUND
+    return int(max(last, effort / 4)) if last < 20 * effort else 4 * effort

@@ -1,15 +1,20 @@
 """Column generation: grow the master's pool with boxes that are worth more than they cost."""
 
+from __future__ import annotations
+
+from copy import copy
+
 import numpy as np
 from numpy.typing import NDArray
 
-from rule_solvers.cover.branching import IGNORED, MAX_TOTAL_WEIGHT
 from rule_solvers.cover.incumbent import Finished, Incumbent
-from rule_solvers.cover.layout import FREE, Ints, Ranks, lengths
+from rule_solvers.cover.layout import FREE, Ints, Longs, Ranks, lengths
 from rule_solvers.cover.master import Relaxation
 from rule_solvers.cover.shaping import loosened
+from rule_solvers.cover.workspace import IGNORED, MAX_TOTAL_WEIGHT
 
 _CALL_WORK = 30_000
+_KEPT_EACH_STEP = 0.88
 
 
 class ColumnGenerator:
@@ -57,6 +62,51 @@ class ColumnGenerator:
                 return True
         self.resolve()
         return False
+
+    def price_harder(self, work: int) -> float:
+        """Search at length around each weighted row. Returns the excess of the boxes found."""
+        weights, found, excess = self.weights(self.master.duals), [], 0
+        rows = self.weighted_rows()
+        for row in rows:
+            result = self.incumbent.searcher.search(
+                weights,
+                price=self.price,
+                threshold=self.fixed_price + self.unit // 1000,
+                work=work // len(rows),
+                around=row,
+            )
+            if len(result.boxes):
+                found += list(result.boxes[-3:])
+                cut = min(result.best_value - self.fixed_price, int(weights[row]))
+                weights[row], excess = weights[row] - cut, excess + cut
+            self.incumbent.check(_CALL_WORK)
+        self.add(found)
+        return excess / self.unit
+
+    def narrowed(self, most: int, boxes: Ranks, work: int) -> ColumnGenerator:
+        """A generator for `most` rows that weigh much together, which also knows these boxes.
+
+        The lightest go a few at a time, so that their weight can pass to the rows that are left.
+        """
+        other, rows = copy(self), self.weighted_rows()
+        other.master = Relaxation(self.incumbent.layout, self.incumbent.count_terms, self.random)
+        other.master.add_boxes(np.concatenate([self.master.boxes, boxes]))
+        other.master.keep_to(rows)
+        other.master.add_uncovered_rows(len(rows))
+        while len(rows) > most:
+            rows = rows[: max(most, int(_KEPT_EACH_STEP * len(rows)))]
+            other.master.keep_to(rows)
+            other.converge(work)
+            other.price_harder(work)
+            other.converge(1)
+            rows = other.weighted_rows()
+        other.smoothed = other.master.duals
+        return other
+
+    def weighted_rows(self) -> Longs:
+        """Heaviest first."""
+        weights = self.weights(self.master.duals)
+        return np.argsort(-weights, kind="stable")[: (weights > 0).sum()]
 
     def weights(self, duals: NDArray[np.float64]) -> Ints:
         return np.where(duals > 1e-4, duals * self.unit, IGNORED).astype(np.int32)

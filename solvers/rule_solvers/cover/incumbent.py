@@ -7,6 +7,7 @@ scheduled, and the same with one thread. A search that is cut short takes all th
 
 from __future__ import annotations
 
+import math
 import threading
 from collections import deque
 from dataclasses import dataclass
@@ -53,7 +54,7 @@ class Incumbent:
         self.cover, self.cost, self.bound = cover, int(costs(cover, count_terms).sum()), 1
         self.max_cost, self._work_limit = max_cost, work_limit
         self.searcher = BoxSearch(layout, seed)
-        self.extra_work = 0
+        self.extra_work, self._seconds = 0, clock.remaining
         self.pool = Pool(cover.shape[1])
         self._last_reported: set[bytes] = set()
         self.capacity = min(layout.wanted + 2, 2 * len(cover) + 64)
@@ -82,6 +83,13 @@ class Incumbent:
     def work(self) -> int:
         """What the proof has done, in units of a few processor cycles."""
         return self.searcher.work + self.extra_work
+
+    @property
+    def work_left(self) -> float:
+        """What the proof can still do, at its pace so far."""
+        left = self.clock.remaining
+        in_time = self.work * left / max(self._seconds - left, 1e-9) if left < math.inf else left
+        return min(in_time, self._work_limit - self.work)
 
     @property
     def settled(self) -> bool:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from rule_solvers.clock import Clock
-from rule_solvers.cover.branching import IGNORED
 from rule_solvers.cover.layout import Layout, Longs, Ranks
 from rule_solvers.cover.pricing import BoxSearch
 from rule_solvers.cover.shaping import loosened, membership
+from rule_solvers.cover.workspace import IGNORED
 
 _FIRST_WORK, _GROWTH, _MOST_WORK = 100_000, 16, 2**50
 _MOST_WEIGHED = 200

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from rule_solvers.clock import Clock
 from rule_solvers.cover.layout import Layout, Longs, Ranks, costs
+from rule_solvers.cover.linear import quiet_highs, simplex_work, sliced_highs
 from rule_solvers.cover.shaping import membership
 from rule_solvers.kernels.lanes import WIDTH
 
-_ITERATIONS_PER_SLICE = 300
 _TOLERANCE = 1e-6
 _INFINITY = highspy.kHighsInf
 
@@ -21,10 +21,7 @@ class Relaxation:
 
     def __init__(self, layout: Layout, count_terms: bool, random: np.random.Generator) -> None:
         self._layout, self._count_terms, self._random = layout, count_terms, random
-        self._highs = _quiet_highs()
-        self._highs.setOptionValue("presolve", "off")
-        self._highs.setOptionValue("simplex_iteration_limit", _ITERATIONS_PER_SLICE)
-        self._highs.setOptionValue("simplex_scale_strategy", 0)
+        self._highs = sliced_highs()
         self._known: set[bytes] = set()
         self.boxes: Ranks = np.empty((0, layout.by_row.shape[1]), dtype=np.int16)
         self.rows: Longs = np.empty(0, dtype=np.int64)
@@ -32,6 +29,7 @@ class Relaxation:
         self.duals = np.zeros(layout.wanted)
         self.value = math.inf
         self._slack_rows = np.empty(0, dtype=bool)
+        self._is_excused = np.zeros(layout.wanted, dtype=bool)
         self.work = 0
 
     def add_boxes(self, boxes: Ranks) -> int:
@@ -54,7 +52,7 @@ class Relaxation:
         for some in np.array_split(used, len(used) // 64 + 1):
             held = membership(self._layout.by_direction, self.boxes[some], len(covered))
             covered += np.einsum("b,br->r", self.amounts[some], held)
-        covered[self.rows] = 1
+        covered[self.rows] = covered[self._is_excused] = 1
         short = np.flatnonzero(covered < 1 - 1e-4)
         rows = short[np.argsort(covered[short] + 0.2 * self._random.random(len(short)))[:most]]
         if len(rows):
@@ -73,7 +71,7 @@ class Relaxation:
         while status == highspy.HighsModelStatus.kIterationLimit and not clock.expired:
             self._highs.run()
             status = self._highs.getModelStatus()
-            self.work += _simplex_work(self._highs, self._highs.getInfo().simplex_iteration_count)
+            self.work += simplex_work(self._highs)
         if status != highspy.HighsModelStatus.kOptimal:
             return False
         solution = self._highs.getSolution()
@@ -93,9 +91,16 @@ class Relaxation:
         self.boxes = np.delete(self.boxes, spare, axis=0)
         self.amounts = np.delete(self.amounts, spare)
         self.reduced_costs = np.delete(self.reduced_costs, spare)
-        slack = np.flatnonzero(self._slack_rows).astype(np.int32)
-        self._highs.deleteRows(len(slack), slack)
-        self.rows = np.delete(self.rows, slack)
+        self._delete_rows(self._slack_rows)
+
+    def keep_to(self, rows: Longs) -> None:
+        """From now on, only these rows need covering."""
+        self._is_excused[:], self._is_excused[rows] = True, False
+        self._delete_rows(self._is_excused[self.rows])
+
+    def _delete_rows(self, marked: NDArray[np.bool_]) -> None:
+        self._highs.deleteRows(int(marked.sum()), np.flatnonzero(marked).astype(np.int32))
+        self.rows = self.rows[~marked]
 
     def _held(self, boxes: Ranks, rows: Longs) -> NDArray[np.bool_]:
         ranks = np.zeros((boxes.shape[1], len(rows) + WIDTH), dtype=np.int16)
@@ -110,7 +115,7 @@ def integer_selection(
 
     It proves nothing: bounds come from whole-number arithmetic alone.
     """
-    highs = _quiet_highs()
+    highs = quiet_highs()
     rows, columns = held.shape[1], len(held)
     nothing = np.empty(0, dtype=np.int32)
     highs.addRows(rows, np.ones(rows), np.full(rows, _INFINITY), 0, nothing, nothing, np.empty(0))
@@ -126,18 +131,8 @@ def integer_selection(
     highs.run()
     chosen = np.flatnonzero(np.array(highs.getSolution().col_value) > 0.5)
     valid = held[chosen].any(axis=0).all() and prices[chosen].sum() <= limit
-    work = 2 * _simplex_work(highs, max(0, highs.getInfo().simplex_iteration_count))
+    work = 2 * simplex_work(highs)
     return chosen if valid else None, work
-
-
-def _simplex_work(highs: highspy.Highs, iterations: int) -> int:
-    return int((iterations + 20) * (highs.getNumNz() + 80 * highs.getNumRow()))
-
-
-def _quiet_highs() -> highspy.Highs:
-    highs = highspy.Highs()
-    highs.setOptionValue("output_flag", False)  # noqa: FBT003
-    return highs
 
 
 def _add_columns(

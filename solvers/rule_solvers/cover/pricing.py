@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rule_solvers.cover.branching import (
+from rule_solvers.cover.branching import branch_and_bound
+from rule_solvers.cover.layout import FREE, Ints, Layout, Ranks
+from rule_solvers.cover.shaping import rows_inside
+from rule_solvers.cover.workspace import (
     FOUND,
     IGNORED,
     SHUT_OUT,
@@ -13,14 +16,13 @@ from rule_solvers.cover.branching import (
     WORK,
     Goal,
     Workspace,
-    branch_and_bound,
     new_workspace,
 )
-from rule_solvers.cover.layout import FREE, Ints, Layout, Ranks
-from rule_solvers.cover.shaping import rows_inside
 from rule_solvers.kernels.jit import kernel
 
 UNLIMITED = 2**60
+SEARCH_OVERHEAD = 25_000
+"""The work of a call from Python."""
 
 
 @dataclass(frozen=True)

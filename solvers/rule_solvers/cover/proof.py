@@ -1,86 +1,22 @@
-"""Lower bounds: row weights that no box can outweigh, and the exact cover that closes the gap."""
-
-from dataclasses import dataclass
+"""Close the gap that a packing leaves: list the boxes that could fit in it, and choose exactly."""
 
 import numpy as np
 
-from rule_solvers.cover.branching import IGNORED, SHUT_OUT
-from rule_solvers.cover.columns import MOST_CELLS, Columns, as_columns
+from rule_solvers.clock import UndecidedError
+from rule_solvers.cover.branch_and_cut import BranchAndCut
+from rule_solvers.cover.columns import MOST_CELLS, Columns, as_columns, box_stand_ins
 from rule_solvers.cover.generation import ColumnGenerator
-from rule_solvers.cover.layout import Ints, Ranks
-from rule_solvers.cover.pricing import BoxSearch
+from rule_solvers.cover.layout import Ranks
+from rule_solvers.cover.packing import Packing
+from rule_solvers.cover.pricing import SEARCH_OVERHEAD, BoxSearch
 from rule_solvers.cover.selection import SetCoverSearch
 from rule_solvers.cover.shaping import loosened
+from rule_solvers.cover.workspace import SHUT_OUT
 
-_SEARCH_OVERHEAD = 25_000
 _SLICE = 20_000_000
 _MOST_LISTED = 200_000
-_SHARES = 12
-"""The heavy rows come first and may take this many shares: a search cut short gains nothing."""
-
-
-@dataclass(frozen=True)
-class Packing:
-    """Whole-number row weights under which no box holds more than it costs.
-
-    Every cover holds all the weight, so it costs at least their total.
-    """
-
-    weights: Ints
-    total: int
-    dropped: int
-    """Rows left without weight because the search around them was cut short."""
-    final: bool
-    """Whether the total is the LP's optimum, so that no packing is heavier."""
-
-
-def best_packing(generator: ColumnGenerator, known: Packing | None, work: int) -> Packing:
-    """Generate columns and pack in turn, for about `work` each. Returns the heaviest packing."""
-    incumbent = generator.incumbent
-    until = incumbent.work + 2 * work
-    while True:
-        generator.converge(work)
-        packing = _pack(generator, work)
-        if known is None or packing.final or packing.total > known.total:
-            known = packing
-        if packing.final or packing.dropped or incumbent.work >= until:
-            return known
-
-
-def _pack(generator: ColumnGenerator, work: int) -> Packing:
-    """Turn the master's duals into a packing, one row at a time.
-
-    A new row can only overload boxes that hold it, so one exact search around it says how much of
-    its weight must go. The packing is valid after every row, whatever the duals were.
-    """
-    incumbent = generator.incumbent
-    proposed = generator.weights(generator.master.duals)
-    rows = np.argsort(-proposed, kind="stable")[: (proposed > 0).sum()]
-    until = incumbent.work + work
-    weights = np.full_like(proposed, IGNORED)
-    total, dropped, violated = 0, 0, []
-    for done, row in enumerate(rows):
-        weights[row] = proposed[row]
-        fair_share = (until - incumbent.work) // (len(rows) - done)
-        result = incumbent.searcher.search(
-            weights,
-            price=generator.price,
-            threshold=generator.fixed_price,
-            work=max(_SHARES * fair_share, work // (len(rows) + 4 * dropped)),
-            around=row,
-        )
-        violated += list(result.boxes[-2:])
-        if result.complete:
-            weights[row] -= result.best_value - generator.fixed_price
-            total += int(weights[row])
-        else:
-            weights[row] = IGNORED
-            dropped += 1
-        incumbent.prove(-(-total // generator.unit))
-        incumbent.check(_SEARCH_OVERHEAD)
-    found = generator.add(violated)
-    final = not generator.resolve() and not found and not dropped
-    return Packing(np.maximum(weights, 0), total, dropped, final)
+_PATIENCE = 200_000_000
+_MOST_COLUMNS_FOR_A_ROW = 10
 
 
 class GapCloser:
@@ -93,23 +29,46 @@ class GapCloser:
     def __init__(self, generator: ColumnGenerator) -> None:
         self._generator = generator
         self._open: tuple[Columns, SetCoverSearch] | None = None
+        self._cutting: tuple[Ranks, BranchAndCut] | None = None
+        self._before_cuts = 0
+        self._spent, self._patience = 0, _PATIENCE
+        """The work on the open question, and how much it gets before cuts are tried too."""
         self._too_many: int | None = None
         """A gap within which the boxes were too many to list."""
 
     @property
     def under_way(self) -> bool:
         """Whether the boxes are listed, and only the choice among them is unfinished."""
-        return self._open is not None
+        return self._open is not None or self._cutting is not None
+
+    @property
+    def is_cutting(self) -> bool:
+        """Whether cuts have proved more than any other way, so that they get all the work."""
+        return self._cutting is not None and self._cutting[1].bound > self._before_cuts
 
     def advance(self, packing: Packing, work: int) -> None:
         incumbent = self._generator.incumbent
         until = incumbent.work + work
+        if self._open and not self._cutting and self._spent > self._patience:
+            self._patience = 4 * self._spent
+            self._start_cutting(packing, work)
+        while self._cutting is not None and incumbent.work < until - work // 2 * (
+            not self.is_cutting
+        ):
+            self._cut(*self._cutting)
         while incumbent.work < until:
-            if self._open is None and not self._pose(packing, until - incumbent.work):
-                return
-            assert self._open is not None
+            if self._open is None or self._open[1].limit < incumbent.bound:
+                self._open, self._spent = None, 0
+                columns = self._listed(packing, incumbent.bound, until - incumbent.work)
+                if columns is None:
+                    return
+                self._open = (
+                    columns,
+                    SetCoverSearch(columns.held, columns.prices, incumbent.bound, columns.duals),
+                )
             columns, search = self._open
             chosen, spent = search.advance(_SLICE)
+            self._spent += spent
             if chosen is not None:
                 incumbent.offer(columns.boxes[chosen])
             if search.finished:
@@ -117,22 +76,48 @@ class GapCloser:
                 self._open = None
             incumbent.check(spent)
 
-    def _pose(self, packing: Packing, work: int) -> bool:
+    def _start_cutting(self, packing: Packing, work: int) -> None:
+        """Cuts take on the whole gap at once, where that leaves few enough boxes for an LP."""
         generator, incumbent = self._generator, self._generator.incumbent
-        gap = incumbent.bound * generator.unit - packing.total
+        assert self._open is not None
+        most = _MOST_COLUMNS_FOR_A_ROW * self._open[0].held.shape[1]
+        if len(self._open[0].boxes) > most:
+            return
+        columns = self._listed(packing, incumbent.cost - 1, work)
+        if columns is not None and len(columns.boxes) <= 2 * most:
+            kept = np.unique(box_stand_ins(columns.held, columns.prices, incumbent.clock))
+            search = BranchAndCut(
+                columns.held[kept], columns.prices[kept], incumbent.cost - 1, generator.unit
+            )
+            self._cutting, self._before_cuts = (columns.boxes[kept], search), incumbent.bound
+
+    def _cut(self, boxes: Ranks, search: BranchAndCut) -> None:
+        incumbent = self._generator.incumbent
+        search.limit = min(search.limit, incumbent.cost - 1)
+        try:
+            chosen, spent = search.advance(incumbent.clock)
+        except (TimeoutError, UndecidedError):
+            self._cutting, chosen, spent = None, None, 0
+        if chosen is not None:
+            incumbent.offer(boxes[chosen])
+        incumbent.prove(search.limit + 1 if search.finished else search.bound)
+        incumbent.check(spent)
+
+    def _listed(self, packing: Packing, limit: int, work: int) -> Columns | None:
+        """The boxes that a cover within the limit could use, unless they are too many."""
+        generator, incumbent = self._generator, self._generator.incumbent
+        gap = limit * generator.unit - packing.total
         if self._too_many is not None and gap >= self._too_many:
-            return False
+            return None
         most = min(_MOST_LISTED, MOST_CELLS // incumbent.layout.wanted)
         boxes, complete = _list_within(generator, packing, gap, work, most)
         if len(boxes) >= most:
             self._too_many = gap * 9 // 10
-        elif complete:
-            boxes = np.concatenate([loosened(incumbent.layout, boxes), incumbent.cover])
-            duals = packing.weights / generator.unit
-            columns = as_columns(incumbent.layout, boxes, incumbent.count_terms, duals)
-            search = SetCoverSearch(columns.held, columns.prices, incumbent.bound, columns.duals)
-            self._open = columns, search
-        return self.under_way
+        if len(boxes) >= most or not complete:
+            return None
+        boxes = np.concatenate([loosened(incumbent.layout, boxes), incumbent.cover])
+        duals = packing.weights / generator.unit
+        return as_columns(incumbent.layout, boxes, incumbent.count_terms, duals)
 
 
 def _list_within(
@@ -159,7 +144,7 @@ def _list_within(
                 around=row,
                 list_all=True,
             )
-            incumbent.check(lister.work - before + _SEARCH_OVERHEAD)
+            incumbent.check(lister.work - before + SEARCH_OVERHEAD)
             listed.append(result.boxes)
             count += len(result.boxes)
             if not result.complete or count >= most or lister.work > work:

@@ -8,15 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rule_solvers.cover.branching import (
-    FOUND,
-    STOP,
-    THRESHOLD,
-    WORK,
-    Goal,
-    Workspace,
-    branch_and_bound,
-)
+from rule_solvers.cover.branching import branch_and_bound
 from rule_solvers.cover.layout import FREE, Floats, Ints, Layout, Longs, Ranks, aligned_zeros
 from rule_solvers.cover.pricing import BoxSearch
 from rule_solvers.cover.row_weighting import (
@@ -44,6 +36,14 @@ from rule_solvers.cover.shaping import (
     loosen,
     random_below,
     rows_inside,
+)
+from rule_solvers.cover.workspace import (
+    FOUND,
+    STOP,
+    THRESHOLD,
+    WORK,
+    Goal,
+    Workspace,
 )
 from rule_solvers.kernels.jit import helper, inlined, kernel
 from rule_solvers.kernels.lanes import WIDTH, store

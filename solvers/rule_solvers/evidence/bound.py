@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rule_solvers.clock import Clock
-from rule_solvers.cover.columns import MOST_CELLS
+from rule_solvers.clock import Clock, UndecidedError, check_time
+from rule_solvers.cover.branch_and_cut import BranchAndCut, Step
+from rule_solvers.cover.columns import MOST_CELLS, box_stand_ins
 from rule_solvers.cover.engine import smallest_cover
 from rule_solvers.cover.generation import ColumnGenerator
 from rule_solvers.cover.incumbent import Incumbent
-from rule_solvers.cover.layout import Arrangement, Longs, costs, packed
-from rule_solvers.cover.proof import Packing, best_packing
+from rule_solvers.cover.layout import Arrangement, Longs, costs
+from rule_solvers.cover.packing import Packer, Packing
 from rule_solvers.cover.shaping import loosened, membership
-from rule_solvers.evidence.covers import CoverStep, cover_tree
 from rule_solvers.evidence.terms import TermTree, TreeWriter
 from rule_solvers.problem import Box, BoxProblem, NoCoverError
 
 MOST_NODES = 8_000_000
 """More would take the checker minutes."""
 _MOST_BOXES = 200_000
+_MOST_STEPS = 30_000
 _FIRST_EFFORT = 10**7
 _NO_THRESHOLD = -(2**50)
 
@@ -41,7 +43,7 @@ class Evidence:
     weights: Sequence[int] = ()
     trees: Sequence[TermTree] = ()
     boxes: Sequence[Box] = ()
-    cover: Sequence[CoverStep] = ()
+    cover: Sequence[Step] = ()
 
 
 def evidence_for(
@@ -65,7 +67,12 @@ def evidence_for(
     reached = min(goal, -(-total // unit))
     # The lightest weights that give the same bound have the smallest trees.
     best = writer.by_weights(-(-weights * ((reached - 1) * unit + 1) // total), unit, clock)
-    for bound in range(reached + 1, goal + 1) if packing.final else ():
+    if not packing.final:
+        return best
+    # The bounds on the way are only worth proving if the goal itself is out of reach.
+    if goal > reached + 1 and (full := writer.by_listing(weights, unit, goal, clock.share(0.8))):
+        return full
+    for bound in range(reached + 1, goal + 1):
         if (better := writer.by_listing(weights, unit, bound, clock)) is None:
             break
         best = better
@@ -95,12 +102,12 @@ def _suggested(
         work_limit=math.inf,
     )
     generator, effort = ColumnGenerator(incumbent, seed), _FIRST_EFFORT
-    packing = Packing(np.zeros(writer.layout.wanted, np.int32), 0, 0, final=False)
+    packer = Packer(generator)
     with clock.interrupting(incumbent.stop), incumbent:
-        while not packing.final and packing.total <= (goal - 1) * generator.unit:
-            packing = best_packing(generator, packing, effort)
+        while not packer.best.final and packer.best.total <= (goal - 1) * generator.unit:
+            packer.advance(effort)
             effort *= 2
-    return packing, generator.unit
+    return packer.best, generator.unit
 
 
 class _Writer:
@@ -154,8 +161,8 @@ class _Writer:
         boxes = loosened(layout, np.concatenate(found))
         held = membership(layout.by_direction, boxes, layout.wanted)[:, rows]
         prices = costs(boxes, self.count_terms)
-        kept, numbers = np.unique(_stand_ins(held, prices, clock), return_inverse=True)
-        cover = cover_tree(held[kept], prices[kept], goal - 1, unit, clock)
+        kept, numbers = np.unique(box_stand_ins(held, prices, clock), return_inverse=True)
+        cover = _steps_without_cover(held[kept], prices[kept], goal - 1, unit, clock)
         if cover is None:
             return None
         for tree in trees:
@@ -179,12 +186,14 @@ class _Writer:
         return Evidence(bound, unit, row_of[rows].tolist(), weights[rows].tolist(), trees)
 
 
-def _stand_ins(held: NDArray[np.bool_], prices: Longs, clock: Clock) -> Longs:
-    """For each box, one as cheap that holds all its rows: as few as possible, and maybe itself."""
-    words, stand_in = packed(held), np.arange(len(held))
-    left = np.lexsort((-held.sum(axis=1), prices))
-    while len(left) and not clock.expired:
-        is_within = ~(words[left] & ~words[left[0]]).any(axis=1)
-        stand_in[left[is_within]] = left[0]
-        left = left[~is_within]
-    return stand_in
+def _steps_without_cover(
+    held: NDArray[np.bool_], prices: Longs, limit: int, unit: int, clock: Clock
+) -> list[Step] | None:
+    """None if the boxes do make a cover within the limit, or the proof is too slow or too long."""
+    search = BranchAndCut(held, prices, limit, unit)
+    with suppress(TimeoutError, UndecidedError):
+        while not search.finished and len(search.steps) < _MOST_STEPS:
+            check_time(clock)
+            if search.advance(clock)[0] is not None:
+                return None
+    return search.steps if search.finished else None

@@ -227,21 +227,37 @@ class LowerBound:
             pending += [(child, box, floor, inside)] * (len(child) > 0)
 
     def _check_covers(self) -> None:
-        """Under any row weights, a cover costs their total plus what each of its terms wastes."""
+        """A line has an entry for each term, and those of a cover add up to at least its level.
+
+        So under any weights, a cover costs the weighted levels plus what each of its terms wastes.
+        """
+        lines, levels = list(self._held.T), [1] * len(self._rows)
         pending = [np.zeros(len(self._held), dtype=np.int8)]
         for step in self._proof["cover"]:
             require(pending, "the cover tree goes on after its last branch")
             taken = pending.pop()
-            if not isinstance(step, list):
+            if not isinstance(step, dict):
                 is_it = np.arange(len(taken)) == whole(step, 0, len(taken), "a cover's term").item()
                 pending += [np.where(is_it, np.int8(sign), taken) for sign in (-1, 1)]
                 continue
-            weights = whole(step, 0, _LARGEST // (1 + len(self._rows)), "a multiplier")
-            require(len(weights) == len(self._rows), "a row has no multiplier")
-            waste = self._prices - self._held[:, weights > 0] @ weights[weights > 0]
+            used = whole(step["lines"], 0, len(lines), "a line")
+            weights = whole(step.get("weights", [1] * len(used)), 0, _LARGEST, "a multiplier")
+            require(len(weights) == len(used), "a line has no multiplier")
+            pairs = list(zip(weights, used, strict=True))
+            level = sum(int(weight) * levels[k] for weight, k in pairs)
+            require(level < _LARGEST, "a sum is too large")  # No entry is above its level.
+            held = sum((weight * lines[k] for weight, k in pairs), np.zeros(len(taken), np.int64))
+            if "weights" not in step:
+                # Terms are taken whole, so half of the sum may be rounded up.
+                levels.append((level + 1) // 2)
+                lines.append(np.minimum((held + 1) // 2, levels[-1]))
+                pending.append(taken)
+                continue
+            waste = self._prices - held
             chosen = waste[(taken > 0) | ((taken == 0) & (waste < 0))].tolist()
-            require(int(weights.sum()) + sum(chosen) > self._cheaper, "a shorter rule may exist")
-        require(not pending, "the cover tree lacks a branch")
+            if (spare := self._cheaper - level - sum(chosen)) >= 0:
+                pending.append(np.where((taken == 0) & (waste > spare), np.int8(-1), taken))
+        require(not pending, "a shorter rule may exist")
 
 
 def _limit(claim: Json) -> Any:

@@ -8,13 +8,14 @@ import pytest
 from scipy.optimize import LinearConstraint, milp
 
 from rule_solvers.clock import Clock
-from rule_solvers.cover import branching, walk
+from rule_solvers.cover import packing, proof, walk, workspace
 from rule_solvers.cover.engine import smallest_cover
 from rule_solvers.cover.improving import Improver
 from rule_solvers.cover.layout import Arrangement
 from rule_solvers.cover.pricing import BoxSearch
 from rule_solvers.cover.proof import GapCloser
 from rule_solvers.cover.refining import refined
+from rule_solvers.cover.selection import SetCoverSearch
 from rule_solvers.cover.walk import Walker
 from rule_solvers.problem import BoxProblem
 from rule_solvers.sat.direct import direct_cover
@@ -29,7 +30,7 @@ def no_heuristics(monkeypatch):
     """A good heuristic hides a false proof, since the cover in hand is the best anyway."""
 
     def stand_still(walker, work, adopt=None):
-        walker.searcher.space.tally[branching.WORK] += work
+        walker.searcher.space.tally[workspace.WORK] += work
 
     monkeypatch.setattr(Walker, "advance", stand_still)
     monkeypatch.setattr(Improver, "advance", lambda *_: None)
@@ -141,7 +142,31 @@ def all_terms_problem(seed, columns):
     return problem, inside[sound][:, wanted].T, (terms[sound] != 2).sum(axis=1)
 
 
-@pytest.mark.parametrize("heuristics", [True, False])
+@pytest.mark.usefixtures("no_heuristics")
+@pytest.mark.parametrize("seed", range(4))
+def test_packings_of_fewer_rows_give_true_bounds(seed, monkeypatch):
+    problem, held, prices = all_terms_problem(seed, 7)
+    relaxed = milp(prices, constraints=LinearConstraint(held, lb=1)).fun
+    advance, narrowed, totals = packing.Packer.advance, packing.Packer._narrowed, []
+
+    def with_room_for_a_third(packer, work):
+        packer._reach = len(held) // 3, work
+        advance(packer, work)
+        totals.append(packer.best.total / packer._generator.unit)
+
+    def watched(packer, most, work):
+        narrow = narrowed(packer, most, work)
+        assert 0 < len(narrow.weighted_rows()) <= most
+        return narrow
+
+    monkeypatch.setattr(packing.Packer, "advance", with_room_for_a_third)
+    monkeypatch.setattr(packing.Packer, "_narrowed", watched)
+    cover = smallest_cover(problem, Clock(600), work=2 * 10**8)
+    assert relaxed / 2 < max(totals) < relaxed
+    assert cover.bound == math.ceil(max(totals))
+
+
+@pytest.mark.parametrize("way", ["heuristics", "proof", "cuts"])
 @pytest.mark.parametrize(
     ("seed", "columns"),
     [
@@ -160,7 +185,7 @@ def all_terms_problem(seed, columns):
     ],
 )
 def test_an_optimum_above_the_lp_is_proved_by_closing_the_gap(
-    seed, columns, heuristics, request, monkeypatch
+    seed, columns, way, request, monkeypatch
 ):
     problem, held, prices = all_terms_problem(seed, columns)
     covering = LinearConstraint(held, lb=1)
@@ -168,16 +193,20 @@ def test_an_optimum_above_the_lp_is_proved_by_closing_the_gap(
     assert math.ceil(relaxed - 1e-6) < round(whole)
     raised, advance = [], GapCloser.advance
 
-    def watched(closer, packing, work):
+    def watched(closer, weights, work):
         before = closer._generator.incumbent.bound
         try:
-            advance(closer, packing, work)
+            advance(closer, weights, work)
         finally:
             raised.append(closer._generator.incumbent.bound - before)
 
     monkeypatch.setattr(GapCloser, "advance", watched)
-    if not heuristics:
+    if way == "proof":
         request.getfixturevalue("no_heuristics")
+    if way == "cuts":
+        monkeypatch.setattr(SetCoverSearch, "advance", lambda _, work: (None, work))
+        monkeypatch.setattr(proof, "_PATIENCE", 0)
+        monkeypatch.setattr(proof, "_MOST_COLUMNS_FOR_A_ROW", 1000)
     cover = smallest_cover(problem, Clock(600), seed=seed)
     assert is_exact(problem, cover.boxes)
     assert cover.cost == cover.bound == round(whole)

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from rule_solvers.cover.branching import IGNORED, SHUT_OUT
 from rule_solvers.cover.columns import as_columns
 from rule_solvers.cover.layout import FREE, Arrangement, lengths, packed
 from rule_solvers.cover.partition import partition_cover
@@ -12,6 +11,7 @@ from rule_solvers.cover.selection import SetCoverSearch
 from rule_solvers.cover.shaping import loosened, membership
 from rule_solvers.cover.swapping import Swapper
 from rule_solvers.cover.walk import Walker
+from rule_solvers.cover.workspace import IGNORED, SHUT_OUT
 from rule_solvers.tradeoff.gains import Scorer
 from support.boxes import (
     SHAPES,
@@ -34,10 +34,12 @@ def test_pricing_finds_the_box_of_most_value(seed):
     searcher, rows = BoxSearch(arrangement.layout, seed), arrangement.rows[:7]
     shortest = shortest_lengths(problem, rows)
     for trial in range(24):
-        weights = random.integers(0, 100, 7).astype(np.int32)
+        # Large weights are rounded inside the search.
+        scale = 1 if trial % 3 else 40_001
+        weights = random.integers(0, 100 * scale, 7).astype(np.int32)
         weights[1:][random.random(6) < 0.15] = IGNORED
         weight = dict(zip(rows, np.maximum(weights, 0), strict=True))
-        price, limit = random.choice([0, 10, 30]), random.choice([2, 3, 4, FREE])
+        price, limit = scale * random.choice([0, 10, 30]), random.choice([2, 3, 4, FREE])
         around = 0 if trial % 2 else None
         values = [
             sum(weight[row] for row in held) - price * length

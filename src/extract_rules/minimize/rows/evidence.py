@@ -39,5 +39,5 @@ def bound_with_evidence(posed: Posed, rule: Rule, clock: Clock) -> tuple[int | N
         "weights": found.weights,
         "trees": trees,
         "terms": found.boxes,
-        "cover": [np.asarray(step).tolist() for step in found.cover],
+        "cover": [step if isinstance(step, int) else vars(step) for step in found.cover],
     }
