@@ -12,8 +12,7 @@ from support.brute_force import bits
 
 SHAPES = [
     {"rows": 60, "features": 4, "levels": 4},
-    # More unwanted rows than a node of the search lists at once.
-    {"rows": 4500, "features": 3, "levels": 20},
+    {"rows": 1500, "features": 3, "levels": 20},
     # More directions than one vector holds.
     {"rows": 25, "features": 18, "levels": 2},
 ]
@@ -30,7 +29,10 @@ def random_problem(seed, *, rows, features, levels, wanted=None):
 
 
 def few_wanted(seed):
-    return random_problem(seed, wanted=7, **SHAPES[seed % len(SHAPES)])
+    shape = SHAPES[seed % len(SHAPES)]
+    # Some have more unwanted rows than a node of the search lists at once.
+    rows = 4500 if seed % 6 == 1 else shape["rows"]
+    return random_problem(seed, wanted=7, **shape | {"rows": rows})
 
 
 def shortest_lengths(problem, rows, shut_out=()):

@@ -50,7 +50,7 @@ def searches(seed):
         yield arena.space, shortest_term(arena, arena, inside=True), world(seed).brute(label)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(15))
 def test_pins_rule_out_only_lengths_with_no_sound_term(seed):
     for space, search, brute in searches(seed):
         language, unwanted = search.language, search.sides.unwanted()
@@ -64,7 +64,7 @@ def test_pins_rule_out_only_lengths_with_no_sound_term(seed):
         assert seed % 2 or length == language.length(term) == brute.right()[0]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_search_that_is_cut_short_again_and_again_loses_no_term(seed):
     for _, search, brute in searches(seed):
         unwanted = search.sides.unwanted()

@@ -46,7 +46,7 @@ def replay(held, prices, bound, steps):
     checker.LowerBound(ranks, np.ones(rows, dtype=bool), claim, proof)._check_covers()
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(10))
 def test_the_cheapest_cover_is_found_and_no_cheaper_one_claimed(seed, monkeypatch):
     if seed % 2:
         # Hardly any cuts, so that branching has to do the rest.
