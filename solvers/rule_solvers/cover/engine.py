@@ -99,7 +99,7 @@ def smallest_cover(
 
 
 def _search(incumbent: Incumbent, hard_rows: HardRows | None, effort: int, seed: int) -> None:
-    """Rounds of proving and improving, each with twice the work of the last."""
+    """Rounds of proving and improving, each with more work than the last."""
     # The LP waits for the walk's first boxes.
     head_start = 20_000 * incumbent.layout.wanted
     incumbent.check(0 if hard_rows else head_start)
@@ -122,11 +122,8 @@ def _search(incumbent: Incumbent, hard_rows: HardRows | None, effort: int, seed:
         if nearly_settled and closer.under_way:
             closer.advance(packing, 3 * effort)
         improver.advance(effort // 4 if nearly_settled or packing.dropped else 2 * effort)
-        effort = (
-            _next_effort(incumbent, effort)
-            if packing.dropped and not nearly_settled
-            else 2 * effort
-        )
+        is_out_of_reach = packing.dropped and not nearly_settled
+        effort = _next_effort(incumbent, effort) if is_out_of_reach else 2 * effort
 
 
 def _next_effort(incumbent: Incumbent, effort: int) -> int:

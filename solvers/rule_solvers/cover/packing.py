@@ -40,9 +40,8 @@ class Packer:
         self._narrow_boxes = generator.master.boxes
         self._reach: tuple[int, int] | None = None
         """While rows are dropped: how many the last packing had, and its work."""
-        self.best = Packing(
-            np.zeros(generator.incumbent.layout.wanted, np.int32), 0, 1, final=False
-        )
+        weights = np.zeros(generator.incumbent.layout.wanted, np.int32)
+        self.best = Packing(weights, 0, dropped=len(weights), final=False)
 
     def advance(self, work: int) -> None:
         """Generate columns and pack in turn, for about `work` each."""

@@ -23,7 +23,7 @@ class GapCloser:
     """Asks whether any cover costs as little as the bound, and raises the bound while none does.
 
     A cover's cost is at least a packing's total plus the reduced costs of its boxes, which leaves
-    only so many boxes to choose from.
+    only so many boxes to choose from. Where that choice stalls, branch and cut takes turns with it.
     """
 
     def __init__(self, generator: ColumnGenerator) -> None:
@@ -31,6 +31,7 @@ class GapCloser:
         self._open: tuple[Columns, SetCoverSearch] | None = None
         self._cutting: tuple[Ranks, BranchAndCut] | None = None
         self._before_cuts = 0
+        """The bound when cutting began."""
         self._spent, self._patience = 0, _PATIENCE
         """The work on the open question, and how much it gets before cuts are tried too."""
         self._too_many: int | None = None
@@ -41,20 +42,17 @@ class GapCloser:
         """Whether the boxes are listed, and only the choice among them is unfinished."""
         return self._open is not None or self._cutting is not None
 
-    @property
-    def is_cutting(self) -> bool:
-        """Whether cuts have proved more than any other way, so that they get all the work."""
-        return self._cutting is not None and self._cutting[1].bound > self._before_cuts
-
     def advance(self, packing: Packing, work: int) -> None:
         incumbent = self._generator.incumbent
         until = incumbent.work + work
         if self._open and not self._cutting and self._spent > self._patience:
             self._patience = 4 * self._spent
             self._start_cutting(packing, work)
-        while self._cutting is not None and incumbent.work < until - work // 2 * (
-            not self.is_cutting
-        ):
+        while self._cutting is not None:
+            # Cuts get half of the work, and all of it once they have raised the bound.
+            has_raised = self._cutting[1].bound > self._before_cuts
+            if incumbent.work >= (until if has_raised else until - work // 2):
+                break
             self._cut(*self._cutting)
         while incumbent.work < until:
             if self._open is None or self._open[1].limit < incumbent.bound:
@@ -62,10 +60,10 @@ class GapCloser:
                 columns = self._listed(packing, incumbent.bound, until - incumbent.work)
                 if columns is None:
                     return
-                self._open = (
-                    columns,
-                    SetCoverSearch(columns.held, columns.prices, incumbent.bound, columns.duals),
+                search = SetCoverSearch(
+                    columns.held, columns.prices, incumbent.bound, columns.duals
                 )
+                self._open = columns, search
             columns, search = self._open
             chosen, spent = search.advance(_SLICE)
             self._spent += spent

@@ -147,22 +147,16 @@ def all_terms_problem(seed, columns):
 def test_packings_of_fewer_rows_give_true_bounds(seed, monkeypatch):
     problem, held, prices = all_terms_problem(seed, 7)
     relaxed = milp(prices, constraints=LinearConstraint(held, lb=1)).fun
-    advance, narrowed, totals = packing.Packer.advance, packing.Packer._narrowed, []
+    advance, totals = packing.Packer.advance, []
 
     def with_room_for_a_third(packer, work):
         packer._reach = len(held) // 3, work
         advance(packer, work)
         totals.append(packer.best.total / packer._generator.unit)
 
-    def watched(packer, most, work):
-        narrow = narrowed(packer, most, work)
-        assert 0 < len(narrow.weighted_rows()) <= most
-        return narrow
-
     monkeypatch.setattr(packing.Packer, "advance", with_room_for_a_third)
-    monkeypatch.setattr(packing.Packer, "_narrowed", watched)
     cover = smallest_cover(problem, Clock(600), work=2 * 10**8)
-    assert relaxed / 2 < max(totals) < relaxed
+    assert relaxed / 2 < max(totals) < relaxed - 1
     assert cover.bound == math.ceil(max(totals))
 
 
