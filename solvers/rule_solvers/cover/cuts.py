@@ -25,7 +25,7 @@ def violated_cuts(
     products = (cuts @ cuts.T).toarray()
     norms = np.sqrt(products.diagonal() + _TOLERANCE)
     violations = needs - cuts @ amounts
-    is_open, kept = violations > _LEAST_VIOLATION / 2, []
+    is_open, kept = violations > _LEAST_VIOLATION / 2, list[int]()
     for index in np.argsort(-violations / norms, kind="stable"):
         if is_open[index] and len(kept) < _MOST_KEPT:
             kept.append(index)

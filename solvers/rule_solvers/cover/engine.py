@@ -21,6 +21,10 @@ from rule_solvers.problem import BoxProblem, Cover, NoCoverError
 _FIRST_EFFORT = 10**8
 _RESERVE, _SECONDS_PER_BOUND, _SHORT_OVERRUN = 1.5, 2e-5, 0.25
 _EFFORTS_IN_A_ROUND = 1.8
+_WALK_IN_A_SUBSET = 0.1
+"""There the walk shares the proof's thread, and only the bound counts."""
+_LONGEST_FOR_AN_LP = 4000
+"""The LP of a large table with a longer cover never nears its optimum."""
 _LARGE_TABLE = 10_000
 _FAR_BELOW = 3
 """A bound this many times below the cost may do better on a subset of the rows."""
@@ -43,7 +47,7 @@ def smallest_cover(
     ends once it is known whether a cover that cheap exists.
     `work` limits the search like the clock does, but repeatably. No rows may clash.
     Where boxes are limited there may be no cover, or none in time: that raises NoCoverError.
-    `is_subset` is for the engine's own calls, which spend their `work` on one packing.
+    `is_subset` is for the engine's own calls, which want only the bound.
     """
     if not problem.wanted.any():
         return Cover((), 0, 0)
@@ -72,6 +76,7 @@ def smallest_cover(
         count_terms=count_terms,
         max_cost=max_cost,
         work_limit=work,
+        walk_share=_WALK_IN_A_SUBSET if is_subset and work > _FIRST_EFFORT else 1,
     )
     clock.report(incumbent.cost, incumbent.bound)
 
@@ -82,9 +87,12 @@ def smallest_cover(
         )
 
     is_large = layout.rows >= _LARGE_TABLE and work > _FIRST_EFFORT and not is_subset
-    hard_rows = HardRows(problem, incumbent, solve_subset, seed) if is_large else None
+    hard_rows = (
+        HardRows(problem, arrangement.rows, incumbent, solve_subset, seed) if is_large else None
+    )
+    first_effort = int(min(work / 3, _FIRST_EFFORT)) if is_subset else _FIRST_EFFORT
     with incumbent.clock.interrupting(incumbent.stop), incumbent:
-        _search(incumbent, hard_rows, int(work) // 3 if is_subset else _FIRST_EFFORT, seed)
+        _search(incumbent, hard_rows, first_effort, seed)
     walker = incumbent.walker
     if incumbent.cut_short and walker.best_cost == NO_COVER and len(walker.boxes):
         if layout.is_limited:
@@ -104,16 +112,16 @@ def _search(incumbent: Incumbent, hard_rows: HardRows | None, effort: int, seed:
     head_start = 20_000 * incumbent.layout.wanted
     incumbent.check(0 if hard_rows else head_start)
     if hard_rows:
-        hard_rows.advance(head_start)
+        hard_rows.advance(min(head_start, _FIRST_EFFORT))
+        incumbent.check(max(0, head_start - _FIRST_EFFORT))
+        while lengths(incumbent.cover).sum() > _LONGEST_FOR_AN_LP:
+            effort = _next_effort(incumbent, effort)
+            hard_rows.advance(3 * effort // 2)
     generator = ColumnGenerator(incumbent, seed)
     packer, closer, improver = Packer(generator), GapCloser(generator), Improver(generator)
+    packer.advance(effort)
     while True:
-        packer.advance(effort)
         packing = packer.best
-        if hard_rows and not packing.final:
-            leads = hard_rows.bound * generator.unit > packing.total
-            if _FAR_BELOW * incumbent.bound < incumbent.cost or (leads and packing.dropped):
-                hard_rows.advance(8 * effort if leads else 2 * effort)
         improver.recombine(effort // 16)
         if not packing.dropped:
             closer.advance(packing, effort)
@@ -124,6 +132,10 @@ def _search(incumbent: Incumbent, hard_rows: HardRows | None, effort: int, seed:
         improver.advance(effort // 4 if nearly_settled or packing.dropped else 2 * effort)
         is_out_of_reach = packing.dropped and not nearly_settled
         effort = _next_effort(incumbent, effort) if is_out_of_reach else 2 * effort
+        if hard_rows and packing.dropped and _FAR_BELOW * incumbent.bound < incumbent.cost:
+            hard_rows.advance(3 * effort // 2)
+        else:
+            packer.advance(effort)
 
 
 def _next_effort(incumbent: Incumbent, effort: int) -> int:

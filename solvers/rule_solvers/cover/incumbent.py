@@ -49,10 +49,11 @@ class Incumbent:
         count_terms: bool,
         max_cost: int | None,
         work_limit: float,
+        walk_share: float = 1.0,
     ) -> None:
         self.layout, self.clock, self.count_terms = layout, clock, count_terms
         self.cover, self.cost, self.bound = cover, int(costs(cover, count_terms).sum()), 1
-        self.max_cost, self._work_limit = max_cost, work_limit
+        self.max_cost, self._work_limit, self._walk_share = max_cost, work_limit, walk_share
         self.searcher = BoxSearch(layout, seed)
         self.extra_work, self._seconds = 0, clock.remaining
         self.pool = Pool(cover.shape[1])
@@ -119,7 +120,7 @@ class Incumbent:
         """Count some work, catch up with the walk, and raise `Finished` if nothing is left."""
         self.extra_work += work
         while not self.settled and not self.clock.expired:
-            if self._taken >= min(self.work, self._work_limit):
+            if self._taken >= self._walk_share * min(self.work, self._work_limit):
                 if self.work >= self._work_limit:
                     break
                 return

@@ -8,7 +8,7 @@ direction's number of literals where the term has no bound.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from rule_solvers.reach.cells import Ints, Region
 
 Ranks = NDArray[np.int16]
 """Directions × points."""
+_Value = TypeVar("_Value", bound=np.generic)
 
 
 class Chains(NamedTuple):
@@ -65,9 +66,9 @@ class Language:
                 steps = np.diff(self.ranks_of(direction)[self.on_column(possible, column)])
                 self.is_ordered[column] = (steps >= 0).all() or (steps <= 0).all()
 
-    def on_column(self, region: Region, column: int) -> Region:
-        """A view of the region's cells in one column."""
-        return region[self.starts[column] : self.starts[column + 1]]
+    def on_column(self, values: NDArray[_Value], column: int) -> NDArray[_Value]:
+        """A view of one column's part of a region, or of any other values for the cells."""
+        return values[self.starts[column] : self.starts[column + 1]]
 
     def ranks_of(self, direction: int) -> Ranks:
         chains, offset = self.chains, self.chains.offsets[direction]

@@ -53,7 +53,7 @@ def test_subsets_alone_never_pass_the_optimum(seed, proved, monkeypatch):
         if hard_rows is None:
             search(incumbent, None, effort, seed)
         for _ in range(4):
-            hard_rows.advance(1)
+            hard_rows.advance(10**8)
 
     monkeypatch.setattr(engine, "_search", only_subsets)
     monkeypatch.setattr(subsets, "_SKETCH_WORK", 10**5)
@@ -68,8 +68,7 @@ def test_subsets_alone_never_pass_the_optimum(seed, proved, monkeypatch):
     assert cover.bound == least or problem.min_support
 
 
-def test_a_search_with_subsets_ends_alike_on_any_threads_and_may_be_cut_short(proved, monkeypatch):
-    monkeypatch.setattr(subsets, "_SKETCH_WORK", 10**5)
+def test_a_search_with_subsets_ends_alike_on_any_threads_and_may_be_cut_short(proved):
     problem = random_problem(0, rows=110, features=7, levels=3)
     alone, paired = (engine.smallest_cover(problem, Clock(600), threads=n) for n in (1, 2))
     assert alone == paired
