@@ -115,14 +115,20 @@ def _inside(
     columns: list[NDArray[Any]], ranges: _Ranges, terms: NDArray[np.intp], rows: NDArray[np.intp]
 ) -> NDArray[np.bool_]:
     low, high = ranges.low[terms], ranges.high[terms]
-    has_low, has_high = (np.isnan(x).sum(axis=0) < len(terms) for x in (low, high))
+    low_counts, high_counts = (len(terms) - np.isnan(x).sum(axis=0) for x in (low, high))
     outside = np.zeros((len(terms), len(rows)), dtype=bool)
-    for column in np.flatnonzero(has_low | has_high).tolist():
+    for column in np.flatnonzero(low_counts + high_counts).tolist():
         values = columns[column][rows]
-        if has_low[column]:
-            outside |= values <= low[:, column, None]
-        if has_high[column]:
-            outside |= values > high[:, column, None]
+        for bounds, counts, fails in (
+            (low, low_counts, np.less_equal),
+            (high, high_counts, np.greater),
+        ):
+            if 2 * counts[column] > len(terms):
+                outside |= fails(values, bounds[:, column, None])
+            elif counts[column]:
+                # On a wide table, few of the terms bound any one column.
+                some = np.flatnonzero(~np.isnan(bounds[:, column]))
+                outside[some] |= fails(values, bounds[some, column, None])
         if (missing := np.isnan(values)).any():
             outside |= missing & ~ranges.passes_missing[terms, column, None]
     return ~outside
