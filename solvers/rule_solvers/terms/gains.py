@@ -39,6 +39,7 @@ class MoveGains:
     def __init__(self, inputs: Inputs, inequality: AtLeast) -> None:
         self._cells, self._level = inputs.cells, inequality.level
         self._paths = paths = _paths(inputs, inequality)
+        self.size = len(paths.turns)
         self._reached = np.zeros(2 * len(inputs.cells.tests), np.uint8)
         self._moved = np.zeros((np.diff(paths.first_turn[paths.first_leaf]).max() + 1, 4), np.int64)
         self._shares = np.zeros((len(inputs.cells.starts) - 1, MOVES), np.int64)

@@ -21,8 +21,9 @@ from rule_solvers.terms.gains import DEAR, MOVES, STAY, Labels, MoveGains
 from rule_solvers.terms.language import Language
 
 _BITS, _COSTS = 1 << np.arange(MOVES), np.array([1, 1, 2])
-_WORK_OF_A_NODE = 30_000
+_WORK_OF_A_NODE, _WORK_OF_A_TURN = 30_000, 20
 _MOST_NODES_OF_TREES = 1_000_000
+_MOST_TURNS_KEPT = 10_000_000
 _MOST_SHAPES = 150
 
 
@@ -150,7 +151,11 @@ class PinSearch:
         is_alone = len(group.inequalities) == 1
         worst = 0 if is_alone else int(group.margins_at(leaves_at(inputs, point)).argmin())
         if worst not in self._gains:
+            # With many classes, the paths of all the inequalities would fill the memory.
+            while sum(gains.size for gains in self._gains.values()) > _MOST_TURNS_KEPT:
+                del self._gains[next(iter(self._gains))]
             self._gains[worst] = MoveGains(inputs, group.inequalities[worst])
+            self._unwanted.effort.spent += _WORK_OF_A_TURN * self._gains[worst].size
         labels = node.labels.copy()
         labels[point] |= STAY
         shortfall, gains, work = self._gains[worst](labels, node.spare, node.prior)
