@@ -39,9 +39,7 @@ class LinearProgram:
         for delete, kept in ((self._highs.deleteRows, rows), (self._highs.deleteCols, columns)):
             delete(int((~kept).sum()), np.flatnonzero(~kept).astype(np.int32))
 
-    def solve(
-        self, lower: Floats, upper: Floats, clock: Clock, cutoff: float = math.inf
-    ) -> Solution:
+    def solve(self, lower: Floats, upper: Floats, clock: Clock, cutoff: float) -> Solution:
         """Once the value passes `cutoff`, only the duals are of use."""
         self._pose(lower, upper, cutoff)
         while (status := self._run(_ITERATIONS_PER_SLICE)) == _STATUS.kIterationLimit:

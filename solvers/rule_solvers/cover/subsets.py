@@ -45,10 +45,9 @@ class HardRows:
         """Add the rows that quick covers get wrong, then prove, for about `work` in all."""
         until = self._incumbent.work + _SHARE_FOR_SKETCHES * work
         hardest = self._hardest()
-        while (
-            self._add_mistakes(self._solved(_SKETCH_WORK), hardest) and self._incumbent.work < until
-        ):
-            pass
+        while self._add_mistakes(self._solved(_SKETCH_WORK), hardest):
+            if self._incumbent.work >= until:
+                break
         self._solved(max(_SKETCH_WORK, int((1 - _SHARE_FOR_SKETCHES) * work)))
 
     def _solved(self, work: int) -> Cover:

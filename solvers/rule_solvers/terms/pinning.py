@@ -187,7 +187,9 @@ def _moves(language: Language) -> Labels:
         own = language.on_column(labels, column)
         cheap = np.flatnonzero(own == 1)
         own[cheap[len(cheap) // 2 :]] = 2
-        own *= len(cheap) > 0
+        if not len(cheap):
+            # No literal tests this column, so it cannot be pinned.
+            own[:] = 0
     return labels
 
 
