@@ -29,6 +29,7 @@ STANDARD_INPUT = "-"
 ZIP_MAGIC = b"PK\x03\x04"
 _CHUNK = 1 << 24
 _MOST_LAYERS = 4
+_RIGHT_FILE = "check that it is the right file"
 _DECOMPRESSORS: tuple[tuple[bytes, Callable[[io.BytesIO], Any]], ...] = (
     (rb"\x1f\x8b", gzip.open),
     (rb"BZh[1-9](1AY|\x17rE)", bz2.open),
@@ -74,6 +75,8 @@ def read_json(path: PathLike) -> Any:
 
 
 def decode(content: bytes, name: str) -> str:
+    if content[:256].lstrip().startswith((b"{", b"[")):
+        _check_lists(content.count(b"[") + content.count(b"{"), name)
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
     with suppress(UnicodeDecodeError):
         text = content.decode(found["encoding"] or "utf-8")
@@ -86,6 +89,10 @@ def decode(content: bytes, name: str) -> str:
 
 
 def parse_json(text: str, name: str) -> Any:
+    if not text.strip():
+        raise InputError(f"{name} is empty: save it again")
+    _check_lists(text.count("[") + text.count("{"), name)
+    limits.at_most(text.count(","), limits.JSON_VALUES, f"too many values in {name}", _RIGHT_FILE)
     _check_nesting(text, name)
     try:
         return json.loads(text)
@@ -170,6 +177,10 @@ def _inflated(content: bytes, name: str) -> bytes:
     if not inflater.eof:
         raise EOFError("the compressed data ends early")
     return inflated
+
+
+def _check_lists(count: int, name: str) -> None:
+    limits.at_most(count, limits.JSON_LISTS, f"too many lists and objects in {name}", _RIGHT_FILE)
 
 
 def _check_nesting(text: str, name: str) -> None:

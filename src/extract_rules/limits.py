@@ -5,6 +5,9 @@ from extract_rules.errors import InputError
 FILE_BYTES = 2 * 1024**3
 """The size of any file, once decompressed."""
 JSON_DEPTH = 200
+JSON_LISTS = 10_000_000
+"""Lists and objects, each of which takes some thirty times its text in memory."""
+JSON_VALUES = 200_000_000
 NODES = 20_000_000
 TREE_DEPTH = 10_000
 LEAF_SCORES = 500_000_000

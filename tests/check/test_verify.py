@@ -14,7 +14,7 @@ from extract_rules import verify
 from extract_rules.formats.theory.reading import parse_formula, read_theory
 from extract_rules.logic import formulas
 from extract_rules.logic.features import Feature
-from extract_rules.logic.measure import allowed
+from extract_rules.logic.space import allowed
 from extract_rules.logic.table import Table, holds
 from extract_rules.trees.model import Model
 from extract_rules.trees.predictor import Predictor

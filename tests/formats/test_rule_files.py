@@ -16,7 +16,8 @@ from extract_rules.formats.trees import TreeFile
 from extract_rules.logic.certificates import Certificate
 from extract_rules.logic.formulas import dnf
 from extract_rules.logic.literals import Function, Literal
-from extract_rules.logic.rules import Alternative, Assumptions, Coverage, Provenance
+from extract_rules.logic.rules import Alternative, Coverage, Provenance
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.theory import OneHot, Statement, Theory
 from support.rules import QUOTES, make_rule, random_rule, rule_set
 

@@ -15,7 +15,7 @@ from extract_rules.formats.theory.writing import formula_source
 from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import And, Or, size
 from extract_rules.logic.literals import Function, Linear, Literal
-from extract_rules.logic.measure import allowed
+from extract_rules.logic.space import allowed
 from extract_rules.logic.table import Table, holds
 from extract_rules.logic.theory import OneHot
 from extract_rules.report.text import formula_text

@@ -10,7 +10,8 @@ from scipy import stats
 
 from extract_rules.logic.formulas import dnf
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.rules import Assumptions, Coverage, Objective, Provenance, Rule
+from extract_rules.logic.rules import Coverage, Objective, Provenance, Rule
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import Table
 from extract_rules.pac import bounds, learning
 from extract_rules.pac.cached_oracle import CachedOracle

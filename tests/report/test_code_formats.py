@@ -12,7 +12,8 @@ from extract_rules import InputError, render
 from extract_rules.api.applying import NO_CLASS, decide
 from extract_rules.logic.formulas import dnf
 from extract_rules.logic.literals import Function, Literal
-from extract_rules.logic.rules import Assumptions, Coverage
+from extract_rules.logic.rules import Coverage
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import holds
 from extract_rules.logic.theory import OneHot, Theory
 from support.rules import MARKUP, QUOTES, awkward_rows, make_rule, random_rule, rule_set

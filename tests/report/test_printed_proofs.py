@@ -22,7 +22,7 @@ from extract_rules.formats.theory.reading import parse_formula
 from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import dnf
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.rules import Assumptions
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import Table, holds
 from extract_rules.logic.theory import OneHot, Theory
 from extract_rules.report.phrases import RulePhraser

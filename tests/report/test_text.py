@@ -9,7 +9,8 @@ import pytest
 from extract_rules import render
 from extract_rules.logic.formulas import And, Or, cnf, dnf
 from extract_rules.logic.literals import Linear, Literal
-from extract_rules.logic.rules import Assumptions, Coverage, Objective, Provenance
+from extract_rules.logic.rules import Coverage, Objective, Provenance
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.theory import OneHot, Statement, Theory
 from extract_rules.report.text import formula_text
 from extract_rules.wording import percent, value_text

@@ -8,7 +8,7 @@ from operator import and_, or_
 import numpy as np
 
 from extract_rules.logic import formulas
-from extract_rules.logic.measure import allowed
+from extract_rules.logic.space import allowed
 from extract_rules.logic.table import Table, holds
 from extract_rules.logic.theory import Theory
 

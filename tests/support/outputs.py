@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from extract_rules.logic.rules import Assumptions
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import holds
 from extract_rules.minimize.question import Question
 from extract_rules.minimize.search import find_rules

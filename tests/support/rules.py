@@ -7,7 +7,8 @@ from extract_rules.logic import formulas
 from extract_rules.logic import rules as logic
 from extract_rules.logic.formulas import And, Or
 from extract_rules.logic.literals import Linear, Literal
-from extract_rules.logic.rules import Assumptions, Objective, Provenance, Rule
+from extract_rules.logic.rules import Objective, Provenance, Rule
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import Table
 
 QUOTES = 'it\'s "x"; --'

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -12,18 +13,25 @@ from numpy.typing import NDArray
 
 from extract_rules.api.output import rules_from
 from extract_rules.api.preparation import find_label
-from extract_rules.errors import InputError
+from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.logic import formulas
-from extract_rules.logic.decision_list import decision_list, terms_of, usable_rules
+from extract_rules.logic.decision_list import (
+    inside_the_space,
+    space_conditions,
+    terms_of,
+    usable_rules,
+)
 from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import Formula
-from extract_rules.logic.functions import Functions, bind
+from extract_rules.logic.functions import Functions, bind, bind_theory
 from extract_rules.logic.literals import Literal, Value, columns_of
 from extract_rules.logic.rules import Rule, RuleSet
 from extract_rules.logic.table import Table, holds
 from extract_rules.models.unknown_categories import warn_of_unknown_categories
-from extract_rules.report.phrases import RulePhraser
+from extract_rules.report.phrases import Phraser, RulePhraser
+from extract_rules.tables.headers import locate, locate_dummies
 from extract_rules.tables.reading import column_names, open_sheet, read_features, read_table
+from extract_rules.tables.sheet import Sheet
 from extract_rules.wording import value_text
 
 if TYPE_CHECKING:
@@ -43,7 +51,7 @@ def apply_rules(
 
     The outcome is "rule"; "overlap" where rules of several classes hold and the widest term wins;
     "otherwise" where no rule holds and only one class is left; or "gap", where the class is
-    `default`.
+    `default`. A rule for every input leaves a gap outside the space that it was proved for.
 
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> from extract_rules import extract
@@ -71,18 +79,34 @@ def apply_rules(
 
 def decide(rules: RuleSet, rows: Table) -> tuple[NDArray[np.intp], NDArray[np.str_]]:
     """The index of each row's class, or NO_CLASS, and how that came about."""
-    decision = decision_list(rules)
+    decision, is_inside = inside_the_space(rules), in_space(rules, rows)
     winners = np.full(len(rows), NO_CLASS, dtype=np.intp)
     contested = np.zeros(len(rows), dtype=bool)
     for case in decision.cases:
-        label, selected = rules.classes.index(case.label), holds(case.condition, rows)
+        label, selected = rules.classes.index(case.label), is_inside & holds(case.condition, rows)
         winners[selected & (winners == NO_CLASS)] = label
         contested |= selected & (winners != label)
     left_over = winners == NO_CLASS
     if decision.otherwise is not None:
-        winners[left_over] = rules.classes.index(decision.otherwise)
-    unclaimed = "gap" if decision.otherwise is None else "otherwise"
+        winners[left_over & is_inside] = rules.classes.index(decision.otherwise)
+    unclaimed = np.where(winners == NO_CLASS, "gap", "otherwise")
     return winners, np.where(left_over, unclaimed, np.where(contested, "overlap", "rule"))
+
+
+def in_space(rules: RuleSet, rows: Table) -> NDArray[np.bool_]:
+    """The rows that the rules' proofs speak of, as far as their columns can tell."""
+    kept = np.ones(len(rows), dtype=bool)
+    for condition in space_conditions(rules):
+        try:
+            kept &= holds(condition, rows)
+        except (KeyError, InputError):
+            warnings.warn(
+                f"the rules are proved only where {Phraser().formula(condition)}, and that could "
+                "not be checked: give those columns, and any `functions`",
+                ExtractRulesWarning,
+                stacklevel=2,
+            )
+    return kept
 
 
 def read_rows(rules: RuleSet, data: Any) -> Table:
@@ -92,6 +116,8 @@ def read_rows(rules: RuleSet, data: Any) -> Table:
     features = rules.features or tuple(_inferred_features(used))
     if _has_names(data) and not all(f.name == f"x{i}" for i, f in enumerate(features)):
         needed = {name for literal in used for name in columns_of(literal.feature)}
+        data = open_sheet(data, column_names(features))
+        needed |= _held_by(data, formulas.columns(formulas.And(space_conditions(rules))))
         features = tuple(f for f in features if f.name in needed) or features[:1]
     # A rule has an answer for any value, even one that its model would refuse.
     lenient = [replace(f, accepts_missing=True, accepts_unknown=True) for f in features]
@@ -102,6 +128,13 @@ def read_rows(rules: RuleSet, data: Any) -> Table:
     groups = (group for rule in rules for group in rule.assumptions.theory.one_hot)
     warn_of_unknown_categories(sheet, rules.features, groups)
     return rows
+
+
+def _held_by(sheet: Sheet, names: Sequence[str]) -> set[str]:
+    if sheet.names is None:
+        return set()
+    places = locate(sheet, names)
+    return {*places, *locate_dummies(sheet, [x for x in names if x not in places], places.values())}
 
 
 def _has_names(data: Any) -> bool:
@@ -136,15 +169,16 @@ def _bound(rules: RuleSet, functions: Functions | None) -> RuleSet:
     for rule in rules:
         where = rule.where and replace(rule.where, formula=bind(rule.where.formula, functions))
         formula = rule.formula and bind(rule.formula, functions)
-        assumptions = replace(rule.assumptions, where=where)
-        bound.append(replace(rule, formula=formula, assumptions=assumptions))
+        space = replace(rule.space, where=where, theory=bind_theory(rule.space.theory, functions))
+        bound.append(replace(rule, formula=formula, assumptions=space, proved_for=None))
     return replace(rules, rules=tuple(bound))
 
 
 def _fired(rules: RuleSet, rows: Table) -> list[tuple[str, ...]]:
     fired: list[list[str]] = [[] for _ in range(len(rows))]
+    is_inside = in_space(rules, rows)
     for rule in usable_rules(rules):
-        spoken_of = holds(rule.where.formula if rule.where else formulas.TRUE, rows)
+        spoken_of = is_inside & holds(rule.where.formula if rule.where else formulas.TRUE, rows)
         for term, _ in terms_of(rule):
             words = RulePhraser(rule, any_rows=True).formula(term)
             named = f"{value_text(rule.label)}: {words}"

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import threading
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from extract_rules.api.options import Reading, Running, Targeting
 from extract_rules.api.preparation import compile_kernels, setting_for
-from extract_rules.api.running import within
-from extract_rules.api.sources import Trees
+from extract_rules.api.running import interruptibly
+from extract_rules.api.sources import BlackBox, Trees
 from extract_rules.api.targets import Targets, prepare_targets
 from extract_rules.check.verdicts import Outcome as Status
 from extract_rules.errors import InputError
@@ -19,8 +24,11 @@ from extract_rules.formats import audits as audit_file
 from extract_rules.logic.audits import AuditCheck, PropertyName
 from extract_rules.logic.features import Feature
 from extract_rules.logic.literals import Value
-from extract_rules.logic.rules import Assumptions, Origin, TargetName, rule_set
-from extract_rules.minimize.audit.answer import describe, settle
+from extract_rules.logic.rules import Interrupted, Origin, RuleSet, TargetName, rule_set
+from extract_rules.logic.space import Assumptions
+from extract_rules.logic.table import Table
+from extract_rules.minimize.audit.answer import as_inputs, describe, settle
+from extract_rules.minimize.audit.on_rows import Rows, lent, try_on_rows
 from extract_rules.minimize.audit.outcomes import (
     ClassOutcome,
     CutOffOutcome,
@@ -28,13 +36,16 @@ from extract_rules.minimize.audit.outcomes import (
     Outcome,
 )
 from extract_rules.minimize.language import known_names, named_columns, split_names
-from extract_rules.options import as_flags, takes
+from extract_rules.models.original import Original
+from extract_rules.models.own_rows import AsGiven
+from extract_rules.options import takes
 from extract_rules.report import audits
 from extract_rules.report.console import for_console
-from extract_rules.tables.one_hot import one_hot_groups
+from extract_rules.report.sentences import guessed
+from extract_rules.tables.spellings import name_key
 from extract_rules.trees.cut_offs import CurveTarget, OutputTarget
 from extract_rules.trees.setting import Setting
-from extract_rules.trees.target import ClassTarget
+from extract_rules.trees.target import ClassTarget, Target
 from extract_rules.wording import counted, listed, name_text, quoted, value_text
 from rule_solvers.clock import Clock
 
@@ -44,6 +55,15 @@ _PROXIES = (
     "Ignoring a column proves nothing about its proxies: other columns may carry the same "
     "information, and decisions may still differ between groups."
 )
+_ONLY_ASKED = (
+    "No row's decision changed with a value from another row. That proves nothing: the model can "
+    "be asked, but not read as trees."
+)
+_MISREAD = (
+    "The model's own predict contradicts what was proved of its trees, so its columns were "
+    "misread. This is a bug in extract-rules: please report it."
+)
+Mask: typing.TypeAlias = NDArray[np.bool_]
 _SURROGATE = "This is about the surrogate, not the model that it stands in for."
 
 
@@ -84,7 +104,8 @@ class Audit:
 @dataclass(frozen=True)
 class _Task:
     check: AuditCheck
-    outcome: Outcome
+    outcome: Outcome | Callable[[Table], tuple[NDArray[Any], list[Value]]]
+    """For a model that can only be asked, what `Outcome.by_library` would give."""
     columns: tuple[str, ...]
     trend: int
     affected: str
@@ -124,36 +145,118 @@ def audit(
     if not asked:
         raise InputError("there is nothing to audit: add `ignores`, `increasing` or `decreasing`")
     targets = prepare_targets(model, data, options, needs_range=False)
-    if not isinstance(targets.sources[0], Trees):
-        raise InputError(
-            "an audit speaks of every input, which takes a model that is read as trees, and this "
-            "one can only be asked: audit a surrogate of it"
-        )
     targets = _with_named_groups(targets, [x for _, item in asked for x in item], options)
-    setting = targets.setting
+    setting, is_read = targets.setting, isinstance(targets.sources[0], Trees)
     tasks = [
         _task(targets, name, names, label)
         for name, item in asked
         for names in _checks_in(name, split_names(setting, item))
     ]
     features = tuple(replace(feature, as_seen=None) for feature in setting.features)
-    compile_kernels(["reach"] if data is None else ["reach", "cover", "tradeoff"])
-    checks = within(time_limit, partial(_settle_all, tasks, Origin((False, True), features)))
+    compile_kernels(["reach"] if is_read else [])
+    compile_kernels([] if data is None else ["cover", "tradeoff"])
+    stop = threading.Event()
+    work = partial(_settle_all, targets, tasks, features, Clock(time_limit, stop=stop))
+    checks, interrupted = interruptibly(work, stop)
     cut = targets.targeting
     decision = TargetName("", threshold=cut.threshold, above=cut.above, below=cut.below)
-    return Audit(checks, setting.assumptions, tuple(_notes(setting, checks)), decision, features)
+    found = Audit(checks, setting.assumptions, tuple(_notes(setting, checks)), decision, features)
+    if interrupted:
+        raise AuditInterrupted(found)
+    return found
 
 
-def _settle_all(tasks: Sequence[_Task], origin: Origin, clock: Clock) -> tuple[AuditCheck, ...]:
+class AuditInterrupted(Interrupted):
+    def __init__(self, audit: Audit) -> None:
+        super().__init__(RuleSet((), ()))
+        self.args = ("the finished checks are in this exception's `audit`",)
+        self.audit = audit
+
+
+def _settle_all(
+    targets: Targets, tasks: Sequence[_Task], features: tuple[Feature, ...], clock: Clock
+) -> tuple[AuditCheck, ...]:
     checks = []
     for index, task in enumerate(tasks):
         part = clock.share(1 / (len(tasks) - index))
-        check, affected = settle(task.check, task.outcome, task.columns, task.trend, part)
+        check, affected = _settle(targets, task, part)
         if affected is not None and affected.any() and not affected.all():
-            rule = describe(task.outcome.setting, affected, task.affected, part)
-            check = replace(check, rule=rule_set([rule], origin)[0] if rule.size else None)
+            rule = describe(targets.setting, affected, task.affected, part)
+            kept = rule_set([rule], Origin((False, True), features))[0]
+            check = replace(check, rule=kept if rule.size else None)
         checks.append(check)
     return tuple(checks)
+
+
+def _settle(targets: Targets, task: _Task, clock: Clock) -> tuple[AuditCheck, Mask | None]:
+    setting = targets.setting
+    if not isinstance(task.outcome, Outcome):
+        check, affected = _by_asking(setting, task, task.outcome, clock.share(0.8))
+        return replace(check, notes=(_ONLY_ASKED,) * (check.status == "unknown")), affected
+    check, affected = settle(task.check, task.outcome, task.columns, task.trend, clock)
+    if check.status != "holds":
+        return check, affected
+    if setting.rows is not None and task.outcome.by_library(setting.rows.take(np.arange(1))):
+        own, its_rows = _by_own_predict(targets, task, task.outcome, clock.share(0.5))
+        if own.status == "refuted":
+            return replace(own, notes=(_MISREAD,)), its_rows
+    if setting.assumptions.unnamed:
+        note = f"It holds on the inputs{guessed(setting.assumptions.opened)}."
+        return replace(check, status="unknown", notes=(note,)), None
+    return check, affected
+
+
+def _by_own_predict(
+    targets: Targets, task: _Task, outcome: Outcome, clock: Clock
+) -> tuple[AuditCheck, Mask | None]:
+    """On the user's own frame, if the model takes that, and else on the rows as they were read."""
+    setting, read = targets.setting, targets.sources[0].rows
+    assert setting.rows is not None and read is not None
+    frame, original = read.source, setting.model.original
+    if hasattr(frame, "iloc") and frame.columns.is_unique and isinstance(original, Original):
+        frame = frame if setting.rows.places is None else frame.iloc[setting.rows.places]
+        raw = (x.dummy_of.column for x in setting.features if x.dummy_of and x.name in task.columns)
+        wanted = set(map(name_key, (*task.check.columns, *task.columns, *raw)))
+        labels = [label for label in frame.columns if name_key(str(label)) in wanted]
+        model = replace(setting.model, original=AsGiven(original))
+        as_given = outcome.under(replace(setting, model=model))
+
+        def lend(own: Rows, lenders: Rows) -> Any:
+            mixed = frame.iloc[own].reset_index(drop=True)
+            for label in labels:
+                mixed[label] = frame[label].iloc[lenders].reset_index(drop=True)
+            return mixed
+
+        with suppress(InputError):
+            if labels:
+                return _by_asking(setting, task, as_given.by_library, clock, lend)
+    return _by_asking(setting, task, outcome.by_library, clock)
+
+
+def _by_asking(
+    setting: Setting,
+    task: _Task,
+    answer: Callable[[Table], Any],
+    clock: Clock,
+    lend: Callable[[Rows, Rows], Any] = lambda own, lenders: None,
+) -> tuple[AuditCheck, Mask | None]:
+    """`answer` gives outcomes, and words for the first two. `lend` makes a table's `source`."""
+    rows = setting.rows
+    assert rows is not None
+
+    def mixed(own: Rows, lenders: Rows) -> Table:
+        return replace(lent(rows, task.columns, own, lenders), source=lend(own, lenders))
+
+    declared = setting.assumptions.opened.theory
+    affected, first = try_on_rows(
+        rows, task.columns, task.trend, declared, lambda *x: answer(mixed(*x))[0], clock
+    )
+    check = replace(task.check, rows_at_least=int(affected.sum()), rows_examined=len(rows))
+    if first is None:
+        return check, None
+    pair = mixed(np.array(first[:1] * 2), np.array(first))
+    check = replace(check, pair=as_inputs(pair, setting), outcomes=tuple(answer(pair)[1]))
+    return replace(check, status="refuted", replayed=True, row=rows.place(first[0])), affected
 
 
 def _items(option: str, value: Columns) -> list[tuple[str, ...]]:
@@ -172,17 +275,16 @@ def _checks_in(name: PropertyName, names: tuple[str, ...]) -> list[tuple[str, ..
 
 
 def _with_named_groups(targets: Targets, texts: Sequence[str], options: Any) -> Targets:
-    """With no rows to confirm a group of dummies, naming it is what declares it."""
+    """With no rows, naming a group of dummies suggests it, so that a pair has one category."""
     setting, reading = targets.setting, Reading.among(options)
     if setting.rows is not None or reading.one_hot is not None:
         return targets
     unknown = set(split_names(setting, texts)) - set(known_names(setting))
-    guessed = one_hot_groups("auto", setting.features, None, letters=setting.letters)
-    if not (named := [group.name for group in guessed if group.name in unknown]):
+    if not unknown:
         return targets
-    return replace(
-        targets, setting=setting_for(setting.model, None, replace(reading, one_hot=named))
-    )
+    space = setting_for(setting.model, None, replace(reading, one_hot="auto")).assumptions
+    unnamed = [group for group in space.guesses if group.name not in unknown]
+    return replace(targets, setting=setting.under(space.without(unnamed)))
 
 
 def _columns(setting: Setting, option: PropertyName, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -216,46 +318,63 @@ def _task(targets: Targets, name: PropertyName, names: tuple[str, ...], label: o
 
 def _compared(
     targets: Targets, trend: int, label: object
-) -> tuple[Outcome, int, Value | None, str, str]:
+) -> tuple[Any, int, Value | None, str, str]:
     """The outcome, its trend, the class that is spoken of, and what must not happen, in words."""
     setting, classes, cut = targets.setting, targets.sources[0].classes, targets.targeting
+    asked = source if isinstance(source := targets.sources[0], BlackBox) else None
     if not classes and not cut.is_range:
         if label is not None:
             raise InputError("a model that predicts numbers has no classes: leave out `label`")
         verb = ("alter", "lower", "raise")[trend]
-        return NumberOutcome(setting), trend, None, verb, "the prediction"
+        numbers = NumberOutcome(setting) if asked is None else partial(_numbers, asked)
+        return numbers, trend, None, verb, "the prediction"
     if trend and label is None and len(classes) > 2:
         raise InputError(
             f"`increasing` and `decreasing` are about one class: add `label`, which is one of "
             f"{listed(classes)}"
         )
     target, verb = targets.asked(label)[-1], ("alter", "lose", "gain")[trend]
-    if isinstance(target, ClassTarget):
-        if not trend:
-            return ClassOutcome(setting, None), 0, None, verb, "the class"
+    thing, about = "the class", target.label if classes and (trend or target.name) else None
+    if target.name is not None:
+        thing = f"the decision that {target.name.words}"
+    elif trend:
         thing = f"the class {value_text(target.label)}"
-        return ClassOutcome(setting, target.index), trend, target.label, verb, thing
+    if asked is not None:
+        answer = partial(_decisions, targets.decisions(label), target.label if trend else None)
+        return answer, trend, about, verb, thing
+    if isinstance(target, ClassTarget):
+        return ClassOutcome(setting, target.index if trend else None), trend, about, verb, thing
     passing = next(x for x in targets.decisions(label) if isinstance(x, OutputTarget))
     if not isinstance(passing, CurveTarget):
         raise InputError(
             f"nothing can be proved of this cut-off, because {passing.why_rows_only}: leave out "
             "`threshold`"
         )
-    assert target.name is not None
-    thing = f"the decision that {target.name.words}"
     # With a regressor, `label=False` asks about the inputs outside the range.
     trend *= 1 if target.label == passing.label else -1
-    return CutOffOutcome(setting, passing), trend, target.label if classes else None, verb, thing
+    return CutOffOutcome(setting, passing), trend, about, verb, thing
+
+
+def _numbers(source: BlackBox, rows: Table) -> tuple[NDArray[Any], list[Value]]:
+    # A black box's last digits may depend on which other rows it is asked about.
+    numbers = source.answers(rows)
+    return np.array([float(f"{x:.6g}") for x in numbers.tolist()]), numbers[:2].tolist()
+
+
+def _decisions(
+    decisions: Sequence[Target], kept: Value | None, rows: Table
+) -> tuple[NDArray[Any], list[Value]]:
+    """Whether each row has the decision `kept` or, with none, which it has."""
+    labels = [target.label for target in decisions]
+    decided = np.array([target.mask(rows) for target in decisions]).argmax(axis=0)
+    outcomes = decided if kept is None else (decided == labels.index(kept)).astype(int)
+    return outcomes, [labels[index] for index in decided[:2]]
 
 
 def _notes(setting: Setting, checks: Sequence[AuditCheck]) -> Iterator[str]:
     if setting.model.surrogacy is not None:
         yield _SURROGATE
     if left_out := len(setting.rows or ()) - (checks[0].rows_examined or 0):
-        hint = " For gaps, add `allow_missing=True`." * (not setting.assumptions.allow_missing)
-        yield as_flags(
-            f"Left out: {counted(left_out, 'row')} with a missing value, an unknown category or a "
-            f"breach of the theory.{hint}"
-        )
+        yield f"Left out: {counted(left_out, 'row')} with a breach of the theory."
     if any(check.property == "ignores" for check in checks):
         yield _PROXIES

@@ -18,10 +18,11 @@ from extract_rules.api.targets import Targets, prepare_targets
 from extract_rules.errors import ExtractRulesWarning, InputError, SelfCheckError
 from extract_rules.logic.explanations import Explained, Explanation, Reason
 from extract_rules.logic.formulas import And
-from extract_rules.logic.measure import allowed
 from extract_rules.logic.rules import Interrupted, Provenance, RuleSet
+from extract_rules.logic.space import allowed
 from extract_rules.logic.table import Table, holds
 from extract_rules.minimize.explain.explainer import Job
+from extract_rules.minimize.explain.moves import borrowed
 from extract_rules.minimize.explain.pool import Pool
 from extract_rules.minimize.explain.question import Explaining
 from extract_rules.minimize.language import named_columns
@@ -33,12 +34,13 @@ from extract_rules.trees.cut_offs import OutputTarget
 from extract_rules.trees.derived_targets import Rest
 from extract_rules.trees.target import Target
 from extract_rules.version import __version__
-from extract_rules.wording import counted
+from extract_rules.wording import counted, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _FEW_ROWS = 30
+_TRIES_FOR_NONE, _MOST_TRIES = 500, 50_000
 _DEFAULT_DELTA = 0.05
 _ROWS_PRINTED = 20
 
@@ -57,11 +59,13 @@ class Explanations(Explained):
         return self.rows[index]
 
     def to_frame(self) -> pd.DataFrame:
-        """A line for each row, indexed by its number."""
+        """A line for each row, indexed as the frame that was explained, or else by its number."""
         import pandas as pd
 
         frame = pd.DataFrame(words.records(self), columns=words.COLUMNS, dtype=object)
-        return frame.astype(words.COLUMN_TYPES).infer_objects().set_index("row")
+        frame = frame.astype(words.COLUMN_TYPES).infer_objects().set_index("row")
+        is_named = any(row.id is not None for row in self.rows)
+        return frame.set_axis([row.id for row in self.rows]) if is_named else frame
 
     def __repr__(self) -> str:
         return words.as_text(self, _ROWS_PRINTED).rstrip("\n")
@@ -120,18 +124,24 @@ def run(
     assert table is not None
     holdout = None if certifying.holdout is None else prepared.read(certifying.holdout)
     table = _chosen(table, asked.row)
+    space = setting.assumptions.widened(setting.features, table)
+    prepared = replace(prepared, setting=(setting := setting.under(space)))
     decided = _decided(decisions, table)
     if label is not None:
         kept = np.flatnonzero(decided == _index(prepared, decisions, label))
+        if not len(kept):
+            which = "no row is" if asked.row is None else f"row {asked.row} is not"
+            raise InputError(f"{which} of the class {quoted(label)}: leave out `label`")
         table, decided = table.take(kept), decided[kept]
     job = _job(prepared, Pool(setting, table, holdout), decisions, asked)
     places = list(zip(job.pool.explained.tolist(), decided.tolist(), strict=True))
     finished, interrupted = explain_rows(job, places, running, progress) if places else ({}, False)
     _check(job, finished)
     delta = None if holdout is None else certifying.delta or _DEFAULT_DELTA
-    explained = []
+    explained, ids = [], _own_index(rows)
     for index, (row, decision) in enumerate(places):
-        one = Explanation(row=table.place(index), label=decisions[decision].label)
+        place = table.place(index)
+        one = Explanation(row=place, id=ids and ids[place], label=decisions[decision].label)
         if row in finished:
             reason, change = finished[row]
             one = replace(one, reason=_with_bound(reason, job.pool, delta), change=change)
@@ -151,6 +161,12 @@ def render_explanations(result: Explained, format: str) -> str:
         return words.as_text(result) if format == "text" else words.as_csv(result)
     writer = "formats.explanations" if format == "json" else "report.html_explanations"
     return str(importlib.import_module(f"extract_rules.{writer}").render(result))
+
+
+def _own_index(rows: Any) -> list[Any] | None:
+    """A frame's labels, unless they only number its rows."""
+    labels = list(rows.index.tolist()) if hasattr(rows, "iloc") else None
+    return None if labels is None or labels == list(range(len(labels))) else labels
 
 
 def _index(prepared: Targets, decisions: Sequence[Target], label: object) -> int:
@@ -199,7 +215,8 @@ def _job(prepared: Targets, pool: Pool, decisions: Sequence[Target], asked: Expl
 
 def _check(job: Job, finished: Finished) -> None:
     """Each row meets its reason, and the model's own `predict` confirms each change."""
-    pool, theory = job.pool, job.pool.setting.assumptions.theory
+    pool, theory = job.pool, job.pool.setting.assumptions.opened.theory
+    _check_none(job, [row for row, (_, change) in finished.items() if change.status == "none"])
     if not all(holds(And(x.term), pool.row(row))[0] for row, (x, _) in finished.items()):
         raise SelfCheckError("a row does not meet its reason")
     changes = {row: change for row, (_, change) in finished.items() if change.values}
@@ -216,6 +233,22 @@ def _check(job: Job, finished: Finished) -> None:
     expected = [change.label for change in changes.values()]
     if [job.decisions[index].label for index in _own_decisions(job, after)] != expected:
         raise SelfCheckError("the model's own predict does not confirm a change")
+
+
+def _check_none(job: Job, rows: Sequence[int]) -> None:
+    """The model's own `predict` must not move when free columns take values from other rows."""
+    if not rows:
+        return
+    pool, random = job.open_pool, np.random.default_rng(0)
+    free = [x for x in pool.attributes if set(x.columns).isdisjoint(job.fixed)]
+    own = np.repeat(rows, max(1, min(_TRIES_FOR_NONE, _MOST_TRIES // len(rows))))
+    lenders = {x: random.choice(pool.reference, len(own)) for x in free}
+    before, after = pool.table.take(own), borrowed(pool, own, lenders)
+    counts = pool.setting.assumptions.contains(pool.setting.features, after)
+    decided = _own_decisions(job, after)
+    succeeds = decided != _own_decisions(job, before) if job.to is None else decided == job.to
+    if (counts & succeeds).any():
+        raise SelfCheckError("the model's own predict shows a change where none was said to exist")
 
 
 def _own_decisions(job: Job, rows: Table) -> NDArray[np.intp]:

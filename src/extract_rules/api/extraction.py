@@ -15,18 +15,22 @@ from extract_rules.api.options import Certifying, Proving, Running, Wording
 from extract_rules.api.proving import check_proof_path, check_provable, with_proofs
 from extract_rules.api.running import Progress, search_targets
 from extract_rules.api.targets import Targets, prepare_targets
+from extract_rules.check.claims import Claim, UnconfirmedError
 from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.logic.formulas import FALSE
 from extract_rules.logic.language import Language
-from extract_rules.logic.measure import closed_categories
 from extract_rules.logic.rules import Interrupted, Origin, Rule, RuleSet, rule_set
+from extract_rules.logic.space import closed_categories
 from extract_rules.logic.table import Table, holds
 from extract_rules.minimize.question import Question
+from extract_rules.minimize.space.proving import counterexample
 from extract_rules.minimize.space.right import NEVER_PREDICTED
+from extract_rules.minimize.space.widening import widest_space
 from extract_rules.options import as_flags
+from extract_rules.report.sentences import guessed
 from extract_rules.report.target_words import reworded
 from extract_rules.report.tree_sketch import sketch
-from extract_rules.tables.one_hot import one_hot_groups
+from extract_rules.tables.one_hot import guessed_groups
 from extract_rules.trees.setting import Setting
 from extract_rules.trees.target import Target, on_trees
 from rule_solvers.clock import Clock
@@ -79,12 +83,20 @@ def run(
         searched, interrupted = search_targets(
             plan.setting, plan.question, targets, running, progress
         )
+    doubted = [i for i, its in enumerate(searched) if _is_none_by_a_guess(its[0])]
+    if doubted and not interrupted:
+        opened = plan.setting.under(plan.setting.assumptions.opened)
+        again, interrupted = search_targets(
+            opened, plan.question, [targets[i] for i in doubted], running, progress
+        )
+        searched = [again.pop(0) if i in doubted else its for i, its in enumerate(searched)]
     clock = Clock(min(running.time_limit, _SECONDS_FOR_ADVICE))
-    found = {}
+    found: dict[Target, list[Rule]] = {}
     for target, its in zip(targets, searched, strict=True):
-        its = [_with_goal(rule, asked) for rule in its]
-        if not interrupted:
-            its = [_with_gaps_in_mind(rule, setting, target, clock) for rule in its]
+        its = [_with_goal(_unless_guessed(rule), asked) for rule in its]
+        if not interrupted and question.scope == "space":
+            part = clock.share(1 / (len(targets) - len(found)))
+            its = [_widened(rule, setting.under(rule.assumptions), target, part) for rule in its]
         found[target] = [_with_notes(rule, prepared) for rule in its]
     if proof is not None and not interrupted:
         found, interrupted = with_proofs(proof, setting, found, running.time_limit)
@@ -165,16 +177,36 @@ def _with_goal(rule: Rule, question: Question) -> Rule:
     return replace(rule, notes=(note, *advice, *rule.notes))
 
 
+def _is_none_by_a_guess(rule: Rule) -> bool:
+    """Whether it says that no rule exists, or that the model is constant, on guessed groups."""
+    is_empty = rule.status == "none" or rule.size == 0
+    return is_empty and rule.scope == "space" and bool(rule.assumptions.guesses)
+
+
+def _unless_guessed(rule: Rule) -> Rule:
+    space = rule.assumptions
+    if rule.status != "none" or rule.scope == "data" or not (space.guesses or space.unnamed):
+        return rule
+    note = f"It is ruled out only on the inputs{guessed(space)}."
+    return replace(rule, status="unknown", notes=(note,))
+
+
+def _widened(rule: Rule, setting: Setting, target: Target, clock: Clock) -> Rule:
+    if rule.formula is not None:
+        space = widest_space(setting, rule, target, clock)
+        rule = replace(rule, proved_for=None if space == rule.assumptions else space)
+    return _with_gaps_in_mind(rule, setting, target, clock)
+
+
 def _with_gaps_in_mind(rule: Rule, setting: Setting, target: Target, clock: Clock) -> Rule:
     """Say so if "never predicts" or "always predicts" is true only while no value is missing."""
     constant = FALSE if NEVER_PREDICTED in rule.notes else rule.formula
-    if rule.scope != "space" or rule.assumptions.allow_missing or constant is None or rule.size:
+    if constant is None or rule.size:
         return rule
+    closed = [x for x in setting.features if x.accepts_missing and not rule.space.has_gaps(x.name)]
     always = bool(holds(constant, Table({}, 1))[0])
-    if (always and rule.kind == "left") or not any(f.accepts_missing for f in setting.features):
+    if (always and rule.kind == "left") or not closed:
         return rule
-    from extract_rules.check.claims import Claim, UnconfirmedError
-    from extract_rules.minimize.space.proving import counterexample
 
     assumptions = replace(setting.assumptions, allow_missing=True)
     with_gaps = replace(setting, assumptions=assumptions, rows=None)
@@ -192,7 +224,7 @@ def _hint_at_dummies(setting: Setting) -> None:
     if setting.rows is not None or setting.assumptions.theory.one_hot:
         return
     ensemble = setting.ensemble
-    guessed = one_hot_groups("auto", ensemble.features, None, letters=ensemble.letters)
+    guessed = guessed_groups(ensemble.features, None, ensemble.letters)
     if guessed:
         columns = ", ".join(guessed[0].columns[:2])
         warnings.warn(

@@ -11,6 +11,7 @@ import numpy as np
 from extract_rules.api.formulas import Selection
 from extract_rules.formats.theory.writing import formula_source
 from extract_rules.logic.formulas import And, Term
+from extract_rules.report import sentences
 from extract_rules.report.phrases import Phraser
 from extract_rules.trees.setting import Setting
 from extract_rules.trees.vote import Vote
@@ -55,8 +56,9 @@ def smtlib(selection: Selection) -> str:
 
 def _heading(selection: Selection, terms: Sequence[Term], *, complete: bool) -> Iterator[str]:
     yield _meaning(selection)
-    missing = "any value may be" if selection.setting.assumptions.allow_missing else "no value is"
-    yield f"Assumed: {missing} missing. Terms that contradict the theory are left out."
+    space = selection.setting.assumptions
+    yield from sentences.of_space(space, selection.setting.features)
+    yield f"Terms that hold on no possible input{sentences.guessed(space)} are left out."
     amount = f"{counted(len(terms), 'term')}, {counted(sum(map(len, terms)), 'literal')}"
     yield (
         f"Any of these ({amount}):"

@@ -168,21 +168,21 @@ class Selection:
     def _walk(self, clock: Clock) -> Walk:
         ensemble, assumed = self.setting.ensemble, self.setting.assumptions
         missing = self.setting.may_be_missing
-        possible = Possible(ensemble.features, assumed.theory, missing, clock)
+        possible = Possible(ensemble.features, assumed.theory, missing, clock, assumed.others)
         if self.agreeing is None:
             return WinningPaths(ensemble, self.label, possible, clock)
         return AgreeingPaths(ensemble, self.label, *self.agreeing, possible, clock)
 
     def _printed(self, walk: Walk) -> Iterator[Term]:
         features = {feature.name: feature for feature in self.setting.features}
-        allow_missing = self.setting.assumptions.allow_missing
+        space = self.setting.assumptions
 
         @cache
         def printed(literal: Literal) -> Literal:
             if literal.is_threshold and isinstance(literal.feature, str):
                 shown = indistinguishable(literal.threshold, features[literal.feature])
                 literal = replace(literal, shown=shown)
-            return literal if allow_missing else replace(literal, missing=False)
+            return space.as_printed(literal)
 
         return (tuple(dict.fromkeys(map(printed, term))) for term in walk)
 

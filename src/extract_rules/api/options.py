@@ -10,7 +10,7 @@ from typing import Any
 
 from extract_rules.errors import InputError
 from extract_rules.logic.functions import Functions
-from extract_rules.logic.rules import VoteName
+from extract_rules.logic.space import VoteName
 from extract_rules.minimize.explain.question import Explaining
 from extract_rules.minimize.question import Question
 from extract_rules.options import (
@@ -111,12 +111,14 @@ class Reading(Options):
     one_hot: str | Sequence[str] | None = _reading(
         TEXT,
         None,
-        "Which columns are dummies of one category.",
+        "Dummy columns. PREFIX declares that exactly one of them is 1; auto only guesses groups.",
         "auto|none|PREFIX,...",
-        shown_default="those that the rows confirm",
+        shown_default="auto, given rows",
     )
     allow_missing: bool = _reading(
-        SWITCH, default=False, help="Count inputs with missing values as possible."
+        SWITCH,
+        default=False,
+        help="Every column may be missing, and not only those seen with gaps.",
     )
     names: Any = _reading(
         TEXT,

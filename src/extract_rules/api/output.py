@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import os
-from pathlib import Path
 from typing import Any, Literal, TypeAlias, cast
 
 from extract_rules.api.surrogate import as_surrogate
@@ -18,10 +17,10 @@ from extract_rules.models import importing
 from extract_rules.models.given_names import Names, with_given_names
 from extract_rules.report import text
 from extract_rules.report.formats import (
-    EXPLANATION_OF_SUFFIX,
-    FORMAT_OF_SUFFIX,
+    EXPLANATION_FORMATS,
     RULE_FORMATS,
     TREE_FORMATS,
+    chosen_format,
 )
 from extract_rules.trees.model import Model
 from extract_rules.writing import write_atomically
@@ -71,8 +70,10 @@ def save(
     >>> load_rules("rules.json") == rules
     True
     """
-    by_suffix = EXPLANATION_OF_SUFFIX if isinstance(result, Explained) else FORMAT_OF_SUFFIX
-    chosen = format or by_suffix.get(Path(path).suffix.lower(), "text")
+    offered = TREE_FORMATS if isinstance(result, Model) else RULE_FORMATS
+    chosen = chosen_format(
+        format, path, EXPLANATION_FORMATS if isinstance(result, Explained) else offered
+    )
     write_atomically(path, render(result, cast(Format, chosen)))
 
 

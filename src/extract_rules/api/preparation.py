@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from extract_rules.api.input_space import input_space
 from extract_rules.api.options import Reading
+from extract_rules.check.theory import check_theory
 from extract_rules.errors import InputError
 from extract_rules.logic.literals import Value
-from extract_rules.logic.rules import Assumptions
 from extract_rules.logic.table import Table, holds
 from extract_rules.logic.theory import Statement, Theory
 from extract_rules.models.given_names import with_given_names
@@ -21,7 +22,6 @@ from extract_rules.models.importers.estimators import Parts
 from extract_rules.models.importing import open_model, tells_absent_from_zero
 from extract_rules.models.loading import load_inputs
 from extract_rules.tables.frames import sparse_sheet, stores_zeros
-from extract_rules.tables.one_hot import one_hot_groups
 from extract_rules.trees.joining import join, shared_theory
 from extract_rules.trees.model import Model, with_functions
 from extract_rules.trees.setting import Setting
@@ -59,33 +59,14 @@ def load_trees(model: Any, data: Any, reading: Reading) -> tuple[Model, Table | 
 def setting_for(
     model: Model, rows: Table | None, reading: Reading, versus: Model | None = None
 ) -> Setting:
-    """Gather what is assumed about the inputs."""
-    ensemble, assumed = model.ensemble, model.theory
+    """The setting in the space that the options declare, with the rows that meet `where`."""
+    ensemble, own = model.ensemble, model.theory
     if versus is not None:
-        assumed |= versus.theory | shared_theory(ensemble.features, versus.ensemble.features)
+        own |= versus.theory | shared_theory(ensemble.features, versus.ensemble.features)
         ensemble = join(ensemble, versus.ensemble).ensemble
-    features = ensemble.features
-    grouped = {column for group in assumed.one_hot for column in group.columns}
-    found = one_hot_groups(reading.one_hot, features, rows, letters=ensemble.letters)
-    assumed |= Theory(one_hot=tuple(x for x in found if grouped.isdisjoint(x.columns)))
-    if reading.theory is not None:
-        from extract_rules.formats.theory.reading import read_theory
-
-        assumed |= read_theory(reading.theory, features, reading.functions, one_hot=assumed.one_hot)
-    assumptions = Assumptions(
-        vote=reading.vote, theory=assumed, allow_missing=bool(reading.allow_missing)
-    )
-    setting = Setting(model, assumptions, rows, versus)
-    if reading.where is not None:
-        from extract_rules.formats.theory.reading import parse_formula
-
-        formula = parse_formula(
-            reading.where, features, reading.functions, assumed.one_hot, "`where`"
-        )
-        setting = narrowed(setting, Statement(reading.where.strip(), formula))
-    if setting.assumptions.theory != Theory():
-        from extract_rules.check.theory import check_theory
-
+    space = input_space(ensemble, own, rows, reading)
+    setting = Setting(model, space, None if rows is None else rows_where(space.where, rows), versus)
+    if space.theory != Theory():
         check_theory(setting)
     return setting
 

@@ -28,7 +28,7 @@ _COMPLAINTS = {
     "outside": "the proof's inequalities are not those of the model's leaves",
     "features": "the proof's columns are not the model's",
 }
-_THE_USERS_OWN = ("theory", "one_hot", "integer", "missing")
+_THE_USERS_OWN = ("theory", "one_hot", "integer", "missing", "other")
 """Assumptions about the inputs, which no model can confirm. They stay among what is given."""
 
 

@@ -122,6 +122,7 @@ def with_proofs(
     """Write the file. Returns the rules, with a note on any shortfall, and whether Ctrl-C came."""
     jobs, stop = list(_jobs(found)), threading.Event()
     first = jobs[0].rule
+    # The file has one space, and a rule that was sought without the guesses holds with them too.
     prove = _on_space if first.scope == "space" else _on_rows
 
     def prove_all() -> list[Json | None]:

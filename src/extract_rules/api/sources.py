@@ -22,6 +22,8 @@ from extract_rules.logic.table import Table
 from extract_rules.minimize.cuts import data_letters
 from extract_rules.models.cross_check import cross_check
 from extract_rules.models.importers.estimators import Parts
+from extract_rules.models.loading import check_values
+from extract_rules.models.repeatable import check_same_answers
 from extract_rules.models.unknown_categories import warn_of_unknown_categories
 from extract_rules.tables.answers import AnswerColumn
 from extract_rules.tables.reading import column_names, open_sheet, read_features, read_table
@@ -35,6 +37,8 @@ from extract_rules.trees.vote import Vote
 from extract_rules.wording import quoted
 
 _MOST_CLASSES = 100
+_ASKED_AGAIN = 200
+"""Of an `Oracle`, whose answers may cost money."""
 _ONE_QUESTION_AT_A_TIME = threading.Lock()
 """Classes are searched in threads, and a user's function need not be safe in those."""
 
@@ -74,9 +78,10 @@ class Trees(Source):
 
     def read(self, data: Any, setting: Setting) -> Table:
         sheet = open_sheet(data, column_names(setting.features))
-        rows = read_features(sheet, setting.features).table
+        reading = read_features(sheet, setting.features)
+        check_values(self.model, sheet, reading)
         warn_of_unknown_categories(sheet, setting.features, setting.assumptions.theory.one_hot)
-        return rows
+        return reading.table
 
     def says(self, setting: Setting, label: Value) -> Target:
         return setting.class_target(self.classes.index(label))
@@ -145,6 +150,7 @@ class BlackBox(_Answering):
         if self._oracle is not None:
             self.knows_classes = self._oracle.classes is not None
             self.classes = self._oracle.classes or _classes_among(self.answers(rows), "the model")
+        self._check_repeatable(rows)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_remembered": None}
@@ -158,6 +164,12 @@ class BlackBox(_Answering):
 
     def answers(self, rows: Table) -> NDArray[Any]:
         return self._asked("predict", rows)
+
+    def _check_repeatable(self, rows: Table) -> None:
+        """Asked in the other order, since a fixed seed would repeat its tosses."""
+        order = np.arange(len(rows))[::-1]
+        order = order if self.judges_any_row else order[:: len(rows) // _ASKED_AGAIN + 1]
+        check_same_answers(self.answers(rows)[order], self.answers(rows.take(order)))
 
     def cut_off(self, setting: Setting, label: Value, threshold: float) -> Target:
         if not (self.knows_classes and hasattr(self._inner, "predict_proba")):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from extract_rules.models.given_names import with_given_names
 from extract_rules.models.importers.estimators import Parts
 from extract_rules.models.importers.splits import NotTreesError
 from extract_rules.models.importing import open_model, read_source
+from extract_rules.models.original import Original
 from extract_rules.report import target_words
 from extract_rules.tables.answers import AnswerColumn, without
 from extract_rules.tables.reading import column_names, open_sheet
@@ -95,6 +97,13 @@ class Targets:
         labels = labels or (False, True)
         if label not in labels:
             label = next((x for x, name in self.class_names.items() if name == label), label)
+        original = self.sources[0].model.original
+        # A class that was decoded from a bundle still answers to its code.
+        if isinstance(original, Original) and original.parts.given_labels:
+            with suppress(InputError):
+                return labels[find_label(labels, label)]
+            with suppress(InputError):
+                return labels[find_label(original.classes, label)]
         return labels[find_label(labels, label)]
 
     def _cut_class(self, label: object) -> Value | None:

@@ -32,18 +32,19 @@ from extract_rules.files import name_of, parse_json, read_text
 from extract_rules.formats import rules as rule_file
 from extract_rules.formats.theory.names import check_against
 from extract_rules.formats.theory.reading import parse_formula
-from extract_rules.logic.formulas import And, Formula, Or
+from extract_rules.logic.formulas import And, Formula, Or, map_literals
 from extract_rules.logic.functions import Functions, bind, bind_theory
 from extract_rules.logic.language import Language
 from extract_rules.logic.literals import Literal, Value
-from extract_rules.logic.rules import Assumptions, Kind, Rule, RuleSet, Scope, as_rule_set
+from extract_rules.logic.rules import Kind, Rule, RuleSet, Scope, as_rule_set
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.theory import Statement, Theory
 from extract_rules.minimize.question import UNNAMED_WEIGHTS, Question, Weak
 from extract_rules.minimize.space.proving import counterexample
 from extract_rules.options import as_flags, takes
 from extract_rules.report import verdicts
 from extract_rules.report.console import for_console
-from extract_rules.report.sentences import SYMBOLS
+from extract_rules.report.sentences import SYMBOLS, guessed
 from extract_rules.trees.setting import Setting
 from extract_rules.trees.target import Target, on_trees
 from extract_rules.wording import printable, quoted, value_text
@@ -132,7 +133,8 @@ def verify(
     else:
         targets = prepare_targets(model, data, options)
         tasks = [_typed_task(targets, given, label, weak, scope, functions, min_fidelity)]
-    on_space = any(isinstance(x, partial) and x.func is check_on_space for x in tasks)
+    scopes = {x.scope for x in given} if isinstance(given, RuleSet) else set()
+    on_space = scope == "space" or (scope is None and (data is None or "space" in scopes))
     compile_kernels(["reach"] if on_space else [])
 
     def check_all(clock: Clock) -> tuple[Check, ...]:
@@ -157,6 +159,8 @@ def _read(rule: object, functions: Functions) -> RuleSet | Formula | _Text:
     if isinstance(rule, str) and not _names_a_file(rule):
         return _Text(rule, "the rule")
     text, origin = read_text(rule), name_of(rule)
+    if not text.strip():
+        raise InputError(f"{origin} is empty: give a saved rule, or a formula")
     if text.lstrip().startswith(("{", "[")):
         if rule == "-":
             return rule_file.rules_from_json(parse_json(text, origin), functions)
@@ -218,7 +222,10 @@ def _saved_tasks(
     options: Mapping[str, Any],
     min_fidelity: float | None,
 ) -> list[_Task]:
-    under = cache(lambda saved: replace(targets, setting=_under(targets.setting, options, saved)))
+    @cache
+    def under(saved: Assumptions, scope: Scope) -> Targets:
+        return replace(targets, setting=_under(targets.setting, options, saved, scope))
+
     tasks: list[_Task] = []
     for rule in rules:
         if label is not None and not _is_about(rule, label, targets):
@@ -227,11 +234,14 @@ def _saved_tasks(
             about = f"class {quoted(rule.label)}" if rule.target is None else "its target"
             _warn(f"the answer for {about} is {rule.status}: no rule to check")
             continue
-        formula = bind(rule.formula, options.get("functions") or {})
+        formula = _with_markers(bind(rule.formula, options.get("functions") or {}), rule, targets)
         fidelity = rule.coverage.fidelity if rule.coverage else None
-        kind, where, own = weak or rule.kind, scope or rule.scope, under(rule.assumptions)
+        kind, where, own = weak or rule.kind, scope or rule.scope, under(rule.space, rule.scope)
         _compare_hashes(own.setting, rule, same_rows=where == "data" and min_fidelity is None)
         task = _task(own.setting, formula, kind, own.of_rule(rule), where, min_fidelity, fidelity)
+        if where == rule.scope == "space" and "one_hot" not in options:
+            # Its own claim names any guess that it needs.
+            task = partial(_on_space, own.setting, Claim(formula, kind, own.of_rule(rule)))
         if min_fidelity is None:
             task = partial(_within_limits, task, replace(rule, formula=formula), own)
         tasks.append(task)
@@ -239,6 +249,40 @@ def _saved_tasks(
         which = "" if label is None else f" for class {quoted(label)}"
         raise InputError(f"there is no rule{which} to check: extract one first")
     return tasks
+
+
+def _with_markers(formula: Formula, rule: Rule, targets: Targets) -> Formula:
+    """A file before the third format took a marker such as -999 for a number."""
+    saved = {x.name for x in rule._origin.features if x.marker is None}
+    markers = {x.name: x.marker for x in targets.setting.features if x.marker and x.name in saved}
+
+    def migrated(literal: Literal) -> Literal:
+        if not literal.is_threshold or literal.feature not in markers:
+            return literal
+        return replace(
+            literal, missing=(markers[literal.feature] <= literal.threshold) == (literal.op == "<=")
+        )
+
+    return map_literals(formula, migrated) if markers else formula
+
+
+def _on_space(setting: Setting, claim: Claim, clock: Clock) -> Check:
+    return check_on_space(setting, claim, clock, counterexample)
+
+
+def _without_guesses(setting: Setting, claim: Claim, clock: Clock) -> Check:
+    """A rule holds only if it needs no guess. An input that breaks a guess is offered last."""
+    space = setting.assumptions
+    check = _on_space(setting.under(space.opened), claim, clock.share(0.7 if space.guesses else 1))
+    note = f"It holds on every input{guessed(space)}."
+    if check.status == "holds":
+        return replace(check, status="unknown", notes=(note,)) if space.unnamed else check
+    if not space.guesses:
+        return check
+    usual = _on_space(setting, claim, clock)
+    if usual.status == "refuted":
+        return usual
+    return replace(check, notes=(*check.notes, note)) if usual.status == "holds" else check
 
 
 def _within_limits(task: _Task, rule: Rule, targets: Targets, clock: Clock) -> Check:
@@ -265,7 +309,9 @@ def _is_about(rule: Rule, label: Value, targets: Targets) -> bool:
     return own is not None and find_label(classes, label) == find_label(classes, own)
 
 
-def _under(setting: Setting, options: Mapping[str, Any], saved: Assumptions) -> Setting:
+def _under(
+    setting: Setting, options: Mapping[str, Any], saved: Assumptions, scope: Scope
+) -> Setting:
     """The setting under a rule's own assumptions. Options override those, or add statements."""
     theory = bind_theory(saved.theory, options.get("functions") or {})
     where = setting.assumptions.where
@@ -280,7 +326,10 @@ def _under(setting: Setting, options: Mapping[str, Any], saved: Assumptions) -> 
     wholes = [Literal(name, "<=", 0.0) for name in theory.integers]
     stated = And((*groups, *wholes, *(statement.formula for statement in theory.statements)))
     check_against(stated, setting.features, "the rule's theory")
-    assumptions = Assumptions(
+    # A rule on rows has no space of its own.
+    assumptions = replace(
+        saved if scope == "space" else setting.assumptions,
+        where=None,
         vote=options.get("vote", saved.vote),
         theory=setting.assumptions.theory | theory,
         allow_missing=bool(options.get("allow_missing", saved.allow_missing)),
@@ -319,7 +368,7 @@ def _task(
         raise InputError("an approximate rule claims only its fidelity on rows: check it on `data`")
     if scope == "space":
         on_trees(target)
-        return partial(check_on_space, setting, claim, refute=counterexample)
+        return partial(_without_guesses, setting, claim)
     if rows is None:
         raise InputError(
             "the rule speaks of rows: add `data`, or `scope='space'` to try it on every input"

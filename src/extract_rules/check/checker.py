@@ -6,6 +6,7 @@ It exits with 0 if the proof is accepted, 1 if it is rejected, and 2 if it is un
 """
 
 import gzip
+import io
 import json
 import sys
 import zlib
@@ -22,6 +23,7 @@ Json = dict[str, Any]
 Longs = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+_MOST_BYTES, _MOST_LISTS = 2**29, 10**7
 _BATCH = 1_000_000
 _LARGEST = 2**60  # Sums are kept below this, so that none overflows.
 _FREE = 2**15 - 1
@@ -295,7 +297,8 @@ class Cells:
     def __init__(self, given: Json, tests: Iterable[Json]) -> None:
         self.theory = {"and": given["theory"]}
         cuts: dict[str, list[float]] = {x["name"]: [] for x in given["features"] if x["numeric"]}
-        for test in (*given["letters"], *tests, *literals(self.theory)):
+        tests = [*given["letters"], *tests, *literals(self.theory)]
+        for test in tests:
             if (own := cuts.get(test["feature"])) is not None:
                 own += [y for x in map(float, members(test)) for y in (x, np.nextafter(x, -np.inf))]
                 own += [float(test["value"])] if test["op"] in ("<=", ">") else []
@@ -314,7 +317,10 @@ class Cells:
             edges = np.unique([cut for cut in cuts.get(name, ()) if abs(cut) < np.inf])
             points = np.append(edges, [np.inf, np.nan])
             if not feature["numeric"]:
-                points = np.array([*feature["categories"], None], dtype=object)
+                known = [*feature["categories"]]
+                if feature.get("other"):  # Those that only a test names, and then all the rest.
+                    known += [*(x for t in tests if t["feature"] == name for x in members(t)), ...]
+                points = np.array([*dict.fromkeys(known), None], dtype=object)
             cells = np.append(np.ones(len(points) - 1, dtype=bool), bool(feature["missing"]))
             if feature["numeric"] and feature["integer"]:
                 cells[1:-2] = np.floor(edges[:-1]) < np.floor(edges[1:])
@@ -464,6 +470,8 @@ class Space:
 
 def check_on_space(claim: Json, given: Json, proof: Json) -> str:
     formula = claim["formula"]
+    where = claim["where"]
+    require(where is None or where in given["theory"], "the proof is for another `where`")
     space = Space(given, literals(formula))
     for side in _SIDES[claim["kind"]]:
         wrong = negated(formula) if side == "inside" else formula
@@ -481,7 +489,11 @@ def check_on_space(claim: Json, given: Json, proof: Json) -> str:
 def read(path: str) -> Json:
     try:
         content = Path(path).read_bytes()
-        document = json.loads(gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content)
+        if content[:2] == b"\x1f\x8b":
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(_MOST_BYTES + 1)
+        if len(content) > _MOST_BYTES or content.count(b"[") + content.count(b"{") > _MOST_LISTS:
+            raise UnreadableError(f"it has over {_MOST_BYTES:,} bytes or {_MOST_LISTS:,} lists")
+        document = json.loads(content)
     except (OSError, EOFError, ValueError, RecursionError, zlib.error) as error:
         raise UnreadableError(getattr(error, "strerror", None) or "it is not whole JSON") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -519,6 +531,7 @@ def _assumed(claim: Json, given: Json) -> dict[str, str]:
     stated = [_text(formula) for formula in given["theory"]]
     stated += [f"one-hot {', '.join(group['columns'])}" for group in given["one_hot"]]
     stated += [f"{x['name']} is whole" for x in given["features"] if x["integer"]]
+    stated += [f"any other {x['name']} too" for x in given["features"] if x.get("other")]
     stated.append(f"{_count(sum(x['missing'] for x in given['features']), 'column')} with gaps")
     lines = ["The trees, and the categories that are possible, are the model's."]
     lines += ["The whole-number inequalities follow from the model's leaves, rounded outward."]

@@ -55,6 +55,7 @@ def given_space(setting: Setting, ensemble: Ensemble) -> Json:
             "categories": list(axis.categories or ()),
             "integer": feature.name in theory.integers,
             "missing": feature.name in setting.may_be_missing,
+            **({"other": True} if feature.name in setting.assumptions.others else {}),
         }
         for feature, axis in zip(ensemble.features, ensemble.grid.axes, strict=False)
     ]

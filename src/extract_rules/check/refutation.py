@@ -99,6 +99,6 @@ def _inputs(setting: Setting, required: Formula) -> InputEncoding:
     tests += [x for line in assumed.theory.statements for x in formulas.literals(line.formula)]
     smt = Smt(arithmetic=any(isinstance(test.feature, Linear) for test in tests))
     missing = setting.may_be_missing
-    inputs = InputEncoding(smt, features, assumed.theory, missing)
+    inputs = InputEncoding(smt, features, assumed.theory, missing, assumed.others)
     smt.add(inputs.formula(required))
     return inputs

@@ -41,10 +41,10 @@ class Replay:
         """For each side, the leaves that only the model's own arithmetic kept off it."""
 
     def tells_apart(self, test: Literal) -> bool:
-        """Whether the test is constant on each cell. Every category has a cell of its own."""
+        """Whether the test is constant on each cell."""
         axis = self._grid.axis(test)
         if axis.categories is not None:
-            return True
+            return set(test.members) <= set(axis.categories)
         return bool(np.isin(Grid([], [test]).axes[0].cuts, axis.cuts).all())
 
     def check(self, required: Formula, proof: Proof, clock: Clock, *, inside: bool) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.logic import formulas
-from extract_rules.logic.features import Feature
+from extract_rules.logic.features import Feature, unlike
 from extract_rules.logic.formulas import And, Formula, Term, negate
 from extract_rules.logic.literals import Literal, Subject
 from extract_rules.logic.table import Table, literal_holds
@@ -62,7 +62,8 @@ def _terms(formula: Formula) -> list[Term]:
 def _values(setting: Setting, feature: Feature) -> NDArray[Any]:
     missing = feature.name in setting.may_be_missing
     if feature.categories is not None:
-        return np.array([*feature.categories, *[None] * missing] or [None], dtype=object)
+        other = [unlike(feature.categories)] * (feature.name in setting.assumptions.others)
+        return np.array([*feature.categories, *other, *[None] * missing] or [None], dtype=object)
     cuts = setting.grid.axes[setting.grid.position[feature.name]].cuts
     cuts = cuts if len(cuts) else np.zeros(1)
     if feature.name in setting.assumptions.theory.integers:

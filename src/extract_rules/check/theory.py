@@ -11,7 +11,7 @@ from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.logic import formulas
 from extract_rules.logic.features import Feature
 from extract_rules.logic.literals import columns_of
-from extract_rules.logic.measure import obeys
+from extract_rules.logic.space import obeys
 from extract_rules.logic.table import Table, is_missing
 from extract_rules.logic.theory import OneHot, Statement, Theory
 from extract_rules.trees.setting import Setting
@@ -27,7 +27,7 @@ _Constraint = Statement | OneHot
 def check_theory(setting: Setting) -> None:
     """Raise InputError for a contradictory theory, and warn of each part that rows break."""
     theory = setting.assumptions.theory
-    if theory.statements and not _has_example(setting):
+    if any(line.source == "declared" for line in theory.statements) and not _has_example(setting):
         try:
             _refuse_contradiction(setting, Clock(_SECONDS))
         except TimeoutError:
@@ -57,17 +57,17 @@ def _refuse_contradiction(setting: Setting, clock: Clock) -> None:
         if literal.op == "missing"
         for name in columns_of(literal.feature)
     }
-    missing = spoken_of & setting.may_be_missing
-    core = _clashing([*theory.statements, *theory.one_hot], features, missing, clock)
+    missing, others = spoken_of & setting.may_be_missing, setting.assumptions.others
+    core = _clashing([*theory.statements, *theory.one_hot], features, missing, others, clock)
     if core is None:
         return
     for constraint in tuple(core):
         rest = [other for other in core if other is not constraint]
-        if len(rest) < len(core) and (smaller := _clashing(rest, features, missing, clock)):
+        if len(rest) < len(core) and (smaller := _clashing(rest, features, missing, others, clock)):
             core = smaller
     if (where := setting.assumptions.where) is not None and where in core:
-        others = " and ".join(_described(other) for other in core if other != where)
-        with_theory = f", together with {others} of the theory" * bool(others)
+        rivals = " and ".join(_described(other) for other in core if other != where)
+        with_theory = f", together with {rivals} of the theory" * bool(rivals)
         raise InputError(f"no input meets `where`, {quoted(where.text)}{with_theory}: change it")
     cause = " and ".join(map(_described, core))
     if len(core) > 1:
@@ -80,6 +80,7 @@ def _clashing(
     constraints: Sequence[_Constraint],
     features: Sequence[Feature],
     missing: Collection[str],
+    others: Collection[str],
     clock: Clock,
 ) -> list[_Constraint] | None:
     """Constraints that cannot hold together, or None if all can."""
@@ -89,7 +90,7 @@ def _clashing(
     # Declarations shape the encoding, so Z3 cannot name them in a core: all of them stay.
     declarations = tuple(c for c in constraints if isinstance(c, Statement) and c.integers)
     groups = tuple(c for c in constraints if isinstance(c, OneHot))
-    encoding = InputEncoding(Smt(), features, Theory(declarations, groups), missing)
+    encoding = InputEncoding(Smt(), features, Theory(declarations, groups), missing, others)
     assumed = {
         index: encoding.formula(constraint.formula)
         for index, constraint in enumerate(constraints)

@@ -16,7 +16,8 @@ from extract_rules.errors import InputError, SelfCheckError
 from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import Formula, map_literals
 from extract_rules.logic.literals import Literal, Value
-from extract_rules.logic.rules import Assumptions, Kind, Scope, TargetName
+from extract_rules.logic.rules import Kind, Scope, TargetName
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import Table, holds, is_missing
 from extract_rules.options import as_flags
 from extract_rules.trees.setting import Setting

@@ -6,6 +6,7 @@ import click
 
 from extract_rules.cli import options
 from extract_rules.cli.messages import tell
+from extract_rules.report.formats import chosen_format
 
 
 @click.command()
@@ -31,7 +32,7 @@ def command(
 
     options.check_output(output, (rules, rows))
     table = apply_rules(rules, rows, default=default)
-    as_json = options.chosen_format(format_name, output, {".json": "json"}) == "json"
+    as_json = chosen_format(format_name, output, ["csv", "json"]) == "json"
     text = applied.as_json(table) if as_json else applied.as_csv(table)
     options.write_output(text, output, (rules, rows))
     tell(applied.summary(table))

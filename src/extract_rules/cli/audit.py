@@ -8,7 +8,8 @@ import click
 
 from extract_rules.api.options import TIME_LIMIT, Reading, Targeting
 from extract_rules.cli import options
-from extract_rules.cli.messages import ExitCode
+from extract_rules.cli.messages import ExitCode, tell
+from extract_rules.report.formats import chosen_format
 
 _EXIT_CODES = {"holds": ExitCode.RULE, "refuted": ExitCode.NONE, "unknown": ExitCode.UNKNOWN}
 
@@ -48,11 +49,16 @@ def command(model: str, format_name: str | None, output: str | None, **flags: An
       extract-rules audit model.json --ignores sex --data rows.csv
       extract-rules audit model.json --increasing income --class approve --threshold 0.7
     """
-    from extract_rules.api.auditing import audit
+    from extract_rules.api.auditing import AuditInterrupted, audit
 
     inputs = (model, flags["data"], flags["theory"], flags["names"])
     options.check_output(output, inputs)
-    found = audit(model, **flags)
-    is_json = options.chosen_format(format_name, output, {".json": "json"}) == "json"
+    is_json = chosen_format(format_name, output, ["text", "json"]) == "json"
+    try:
+        found = audit(model, **flags)
+        code = _EXIT_CODES[found.status]
+    except AuditInterrupted as interruption:
+        tell("Interrupted. The checks that were not finished are unknown.")
+        found, code = interruption.audit, ExitCode.INTERRUPTED
     options.write_output(found.to_json() if is_json else found.to_text(), output, inputs)
-    return _EXIT_CODES[found.status]
+    return code

@@ -10,8 +10,7 @@ from extract_rules.api.options import EXPLAINING
 from extract_rules.cli import options
 from extract_rules.cli.messages import ExitCode, tell
 from extract_rules.cli.progress import ProgressBar
-from extract_rules.errors import InputError
-from extract_rules.report.formats import EXPLANATION_FORMATS, EXPLANATION_OF_SUFFIX
+from extract_rules.report.formats import EXPLANATION_FORMATS, chosen_format
 
 
 @click.command()
@@ -47,11 +46,7 @@ def command(
     from extract_rules.api.explanations import ExplainInterrupted, render_explanations, run
 
     inputs = (model, rows, data, flags["theory"], flags["names"], flags["holdout"])
-    format_name = options.chosen_format(format_name, output, EXPLANATION_OF_SUFFIX)
-    if format_name not in EXPLANATION_FORMATS:
-        raise InputError(
-            f"explanations cannot be written as {format_name}: choose another --format or file name"
-        )
+    format_name = chosen_format(format_name, output, EXPLANATION_FORMATS)
     options.check_output(output, inputs)
     try:
         with ProgressBar() as progress:

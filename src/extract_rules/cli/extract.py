@@ -12,7 +12,7 @@ from extract_rules.cli import options
 from extract_rules.cli.messages import ExitCode, tell
 from extract_rules.cli.progress import ProgressLine
 from extract_rules.errors import InputError
-from extract_rules.report.formats import FORMAT_OF_SUFFIX, RULE_FORMATS
+from extract_rules.report.formats import RULE_FORMATS, chosen_format
 from extract_rules.version import __version__
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def command(
     from extract_rules.logic.rules import Interrupted
 
     inputs = (model, data, flags["theory"], flags["names"], flags["holdout"], flags["versus"])
-    format_name = options.chosen_format(format_name, output, FORMAT_OF_SUFFIX)
+    format_name = chosen_format(format_name, output, RULE_FORMATS)
     _check_format(format_name, frontier=flags["frontier"])
     options.check_output(output, inputs)
     if output and flags["proof"] and Path(output).resolve() == Path(flags["proof"]).resolve():
@@ -116,8 +116,6 @@ def command(
 
 
 def _check_format(name: str, *, frontier: bool) -> None:
-    if name not in RULE_FORMATS:
-        raise InputError(f"rules cannot be written as {name}: choose another --format or file name")
     if frontier and name in ("sql", "pandas"):
         raise InputError(
             f"--format {name} takes one rule for a class: use --budget, not --frontier"

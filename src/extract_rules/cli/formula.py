@@ -12,6 +12,7 @@ from extract_rules.api.options import TIME_LIMIT, Reading, Running
 from extract_rules.cli import options
 from extract_rules.cli.messages import ExitCode, tell
 from extract_rules.errors import InputError
+from extract_rules.report.formats import chosen_format
 
 if TYPE_CHECKING:
     from extract_rules.api.formulas import Selection
@@ -19,13 +20,7 @@ if TYPE_CHECKING:
 
 _TERM_COUNT = click.IntRange(1, 10**9)
 _LISTINGS = ("text", "dnf")
-_FORMAT_OF_SUFFIX = {
-    ".dnf": "dnf",
-    ".cnf": "dimacs",
-    ".dimacs": "dimacs",
-    ".smt2": "smtlib",
-    ".wcnf": "wcnf",
-}
+_FORMATS = (*_LISTINGS, "dimacs", "cnf", "smtlib", "wcnf")
 
 
 @click.command()
@@ -42,7 +37,7 @@ _FORMAT_OF_SUFFIX = {
 @click.option(
     "--limit", type=_TERM_COUNT, metavar="N", help="The most terms to list.  [default: 10000]"
 )
-@options.format_flag([*_LISTINGS, "dimacs", "cnf", "smtlib", "wcnf"], remark="cnf is dimacs.")
+@options.format_flag(_FORMATS, remark="cnf is dimacs.")
 @options.data
 @click.option(
     "--objective", type=click.Choice(["literals", "terms"]), help="What a WCNF file minimises."
@@ -77,7 +72,7 @@ def command(
     from extract_rules.api.preparation import prepare
     from extract_rules.api.running import within
 
-    chosen = options.chosen_format(format_name, output, _FORMAT_OF_SUFFIX)
+    chosen = chosen_format(format_name, output, _FORMATS)
     request = _Request(chosen, first, limit, objective)
     request.check(
         has_label=label is not None,

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -68,11 +67,6 @@ label = flags(Option(TEXT, None, "The class.", "LABEL", WHAT, "each", name="labe
 output = click.option(
     "-o", "--output", metavar="FILE", help="Write to a file, not standard output."
 )
-
-
-def chosen_format(name: str | None, path: str | None, by_suffix: Mapping[str, str]) -> str:
-    """The format asked for, else the one that the output file's name suggests, else text."""
-    return name or by_suffix.get(Path(path or "").suffix.lower(), "text")
 
 
 def check_output(path: str | None, inputs: Iterable[str | None] = ()) -> None:

@@ -13,7 +13,7 @@ from extract_rules.cli import options, tree_options
 from extract_rules.cli.messages import ERASE_LINE, ExitCode, tell, write_message
 from extract_rules.cli.progress import ProgressLine
 from extract_rules.errors import InputError
-from extract_rules.report.formats import FORMAT_OF_SUFFIX, RULE_FORMATS
+from extract_rules.report.formats import RULE_FORMATS, chosen_format
 
 if TYPE_CHECKING:
     from extract_rules.api.surrogate import Surrogate
@@ -87,8 +87,7 @@ def _check_rules_file(rules_file: str | None, output: str | None, study: str | N
     options.check_output(rules_file, [study])
     if rules_file and output and Path(rules_file).resolve() == Path(output).resolve():
         raise InputError("--rules and -o name the same file: choose two")
-    if options.chosen_format(None, rules_file, FORMAT_OF_SUFFIX) not in RULE_FORMATS:
-        raise InputError("rules cannot be written as a graph: name the --rules file rules.json")
+    chosen_format(None, rules_file, RULE_FORMATS)
 
 
 def _write_rules(
@@ -108,7 +107,7 @@ def _write_rules(
     if prints:
         options.write_output("\n" + render_rules(rules, "text", complete=False), None)
     if path is not None:
-        format_name = options.chosen_format(None, path, FORMAT_OF_SUFFIX)
+        format_name = chosen_format(None, path, RULE_FORMATS)
         options.write_output(render_rules(rules, format_name, complete=True), path)
     return code
 

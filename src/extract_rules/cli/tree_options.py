@@ -12,7 +12,7 @@ from extract_rules.cli import options
 from extract_rules.cli.messages import tell
 from extract_rules.errors import InputError
 from extract_rules.pac.plan import Plan
-from extract_rules.report.formats import FORMAT_OF_SUFFIX, TREE_FORMATS
+from extract_rules.report.formats import TREE_FORMATS, chosen_format
 
 if TYPE_CHECKING:
     from extract_rules.api.surrogate import Surrogate
@@ -42,9 +42,7 @@ def growing(command: options.Command) -> options.Command:
 def checked_format(name: str | None, output: str | None, runs: int, inputs: Sequence[Any]) -> str:
     """The format to write, once it is sure that it can be written."""
     options.check_output(output, inputs)
-    name = options.chosen_format(name, output, FORMAT_OF_SUFFIX)
-    if name not in TREE_FORMATS:
-        raise InputError(f"a tree cannot be written as {name}: use {', '.join(TREE_FORMATS)}")
+    name = chosen_format(name, output, TREE_FORMATS)
     if name in ("html", "dot") and runs > 1:
         raise InputError("only a single tree can be drawn: leave out --runs, or use json or text")
     return name

@@ -12,6 +12,7 @@ from extract_rules.api.options import TIME_LIMIT, Reading, Targeting
 from extract_rules.cli import options
 from extract_rules.cli.messages import ExitCode
 from extract_rules.minimize.question import Question
+from extract_rules.report.formats import chosen_format
 
 _EXIT_CODES = {"holds": ExitCode.RULE, "refuted": ExitCode.NONE, "unknown": ExitCode.UNKNOWN}
 
@@ -76,7 +77,7 @@ def command(
     source = click.get_current_context().get_parameter_source
     given = {name: flag for name, flag in flags.items() if source(name) != ParameterSource.DEFAULT}
     verdict = verify(model, rule, **given)
-    if options.chosen_format(format_name, output, {".json": "json"}) == "json":
+    if chosen_format(format_name, output, ["text", "json"]) == "json":
         text = verdict_file.render(verdict.checks, verdict.status)
     else:
         text = verdicts.as_text(verdict.checks)

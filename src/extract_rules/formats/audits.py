@@ -8,7 +8,8 @@ from extract_rules.formats import rules
 from extract_rules.formats.documents import dumps
 from extract_rules.formats.formulas import StoredAssumptions
 from extract_rules.logic.audits import AuditCheck
-from extract_rules.logic.rules import Assumptions, Rule, TargetName, as_rule_set
+from extract_rules.logic.rules import Rule, TargetName, as_rule_set
+from extract_rules.logic.space import Assumptions
 
 FORMAT = "extract-rules-audit/1"
 
@@ -30,6 +31,7 @@ def render(
             "pair": check.pair,
             "outcomes": check.outcomes,
             "replayed": check.replayed,
+            "unusual": check.is_unusual,
             "row": check.row,
             "rows": check.rows,
             "rows_at_least": check.rows_at_least,

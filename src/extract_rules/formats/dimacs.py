@@ -50,7 +50,11 @@ def _description(side: Side) -> Iterator[str]:
     yield f"extract-rules-cnf/1: class {label} under the {space.assumptions.vote} vote"
     yield "Variable 1 is true, the letters are listed below, and all others are auxiliary."
     yield "Threshold order and the theory are included."
-    yield f"Missing values are {'allowed' if space.assumptions.allow_missing else 'excluded'}."
+    assumed = space.assumptions
+    but = f" but in {json.dumps(assumed.gaps)}" * bool(assumed.gaps)
+    yield f"Missing values are {'allowed' if assumed.allow_missing else 'excluded' + but}."
+    if assumed.others:
+        yield f"Any other category is allowed in {json.dumps(assumed.others)}."
     rounding = max(
         (x.doubt for group in side.target.inequalities(inside=True) for x in group), default=0.0
     )

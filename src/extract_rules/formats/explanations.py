@@ -55,4 +55,5 @@ def _change(change: Change) -> dict[str, Any]:
         "lower_bound": change.lower_bound,
         "status": change.status,
         "nearest": change.nearest,
+        "unusual": change.is_unusual,
     }

@@ -10,8 +10,8 @@ from extract_rules.errors import InputError
 from extract_rules.logic.formulas import And, Formula, Or, Term
 from extract_rules.logic.functions import Functions
 from extract_rules.logic.literals import Function, Linear, Literal, Operator, Subject, Value
-from extract_rules.logic.rules import Assumptions, VoteName
-from extract_rules.logic.theory import OneHot, Statement, Theory
+from extract_rules.logic.space import Assumptions, VoteName
+from extract_rules.logic.theory import OneHot, Source, Statement, Theory
 
 _EXACT_INTEGERS = 2**53
 
@@ -98,13 +98,18 @@ class StoredStatement(Struct, kw_only=True):
     text: str
     line: int = 0
     integers: tuple[str, ...] = ()
+    source: Source | UnsetType = UNSET
     formula: StoredFormula
 
 
 def stored_theory(theory: Theory) -> tuple[tuple[StoredStatement, ...], tuple[OneHot, ...]]:
     statements = (
         StoredStatement(
-            text=s.text, line=s.line, integers=s.integers, formula=StoredFormula.of(s.formula)
+            text=s.text,
+            line=s.line,
+            integers=s.integers,
+            source=UNSET if s.source == "declared" else s.source,
+            formula=StoredFormula.of(s.formula),
         )
         for s in theory.statements
     )
@@ -116,7 +121,10 @@ def read_stored_theory(
 ) -> Theory:
     if any(len(group.columns) != len(group.categories) for group in one_hot):
         raise InputError("one_hot needs one category for each column")
-    statements = (Statement(s.text, s.formula.read(functions), s.line, s.integers) for s in stored)
+    statements = (
+        Statement(s.text, s.formula.read(functions), s.line, s.integers, s.source or "declared")
+        for s in stored
+    )
     return Theory(tuple(statements), one_hot)
 
 
@@ -125,14 +133,25 @@ class StoredAssumptions(Struct):
     allow_missing: bool = False
     theory: tuple[StoredStatement, ...] = ()
     one_hot: tuple[OneHot, ...] = ()
+    gaps: tuple[str, ...] = ()
+    others: tuple[str, ...] = ()
+    unnamed: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, assumed: Assumptions) -> StoredAssumptions:
-        return cls(assumed.vote, assumed.allow_missing, *stored_theory(assumed.theory))
+        columns = assumed.gaps, assumed.others, assumed.unnamed
+        return cls(assumed.vote, assumed.allow_missing, *stored_theory(assumed.theory), *columns)
 
     def read(self, functions: Functions) -> Assumptions:
         theory = read_stored_theory(self.theory, self.one_hot, functions)
-        return Assumptions(vote=self.vote, theory=theory, allow_missing=self.allow_missing)
+        return Assumptions(
+            vote=self.vote,
+            theory=theory,
+            allow_missing=self.allow_missing,
+            gaps=self.gaps,
+            others=self.others,
+            unnamed=self.unnamed,
+        )
 
 
 class StoredFeature(Struct, omit_defaults=True):

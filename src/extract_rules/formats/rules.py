@@ -27,17 +27,20 @@ from extract_rules.formats.theory.names import check_against
 from extract_rules.logic import formulas
 from extract_rules.logic import rules as logic
 from extract_rules.logic.certificates import Certificate
-from extract_rules.logic.features import Feature, WordCount
+from extract_rules.logic.features import Dummy, Feature, WordCount
 from extract_rules.logic.formulas import Formula
 from extract_rules.logic.functions import Functions
 from extract_rules.logic.language import Language
 from extract_rules.logic.literals import Value
 from extract_rules.logic.rules import Alternative, Coverage, Objective, Provenance, Rule, RuleSet
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.theory import Theory
 
 FORMAT: typing.Final = "extract-rules/1"
 LATER_FORMAT: typing.Final = "extract-rules/2"
 """For rules with one of `_LATER_FIELDS`, which a reader of the first format would pass over."""
+LATEST_FORMAT: typing.Final = "extract-rules/3"
+"""For columns with a `marker`, which an earlier reader would take for a number."""
 _LATER_FIELDS = ("target", "where", "language")
 _BODIES = {"dnf": "terms", "cnf": "clauses", "any": "formula"}
 _DERIVED = ("errors", "fidelity", "precision", "recall")
@@ -95,6 +98,7 @@ class StoredRule(Struct, kw_only=True):
     notes: tuple[str, ...] = ()
     maybe_boolean: tuple[str, ...] = ()
     assumptions: StoredAssumptions = field(default_factory=StoredAssumptions)
+    proved_for: StoredAssumptions | UnsetType = UNSET
     provenance: Provenance | None = None
     seconds: float = 0.0
 
@@ -124,6 +128,7 @@ class StoredRule(Struct, kw_only=True):
             "clash": rule.clash or UNSET,
             "size": rule.size,
             "assumptions": StoredAssumptions.of(rule.assumptions),
+            "proved_for": StoredAssumptions.of(rule.proved_for) if rule.proved_for else UNSET,
             "alternatives": [
                 StoredAlternative(stored_term(x.term), x.covered, x.support)
                 for x in rule.alternatives
@@ -140,7 +145,8 @@ class StoredRule(Struct, kw_only=True):
             "formula": formula,
             "objective": self.objective or Objective("literals", "min", size, self.lower_bound),
             "provenance": self.provenance or Provenance(version="unknown"),
-            "assumptions": self._assumptions(functions),
+            "assumptions": self._space(self.assumptions, functions),
+            "proved_for": self._space(self.proved_for, functions) if self.proved_for else None,
             "language": self.language or Language(),
             "clash": self.clash or None,
             "alternatives": tuple(
@@ -150,8 +156,8 @@ class StoredRule(Struct, kw_only=True):
         }
         return Rule(**values)
 
-    def _assumptions(self, functions: Functions) -> logic.Assumptions:
-        assumed = self.assumptions.read(functions)
+    def _space(self, stored: StoredAssumptions, functions: Functions) -> Assumptions:
+        assumed = stored.read(functions)
         if not self.where:
             return assumed
         added = read_stored_theory([self.where], (), functions)
@@ -175,10 +181,24 @@ def _shared(rule: Rule | StoredRule) -> dict[str, Any]:
 class RuleFeature(StoredFeature):
     counts: WordCount | None = None
     codes: tuple[int, ...] | None = None
+    holds_names: bool = False
+    marker: float | None = None
+    missing_is: str | None = None
+    dummy_of: Dummy | None = None
+
+    @classmethod
+    def of(cls, feature: Feature) -> RuleFeature:
+        return cls(**{name: getattr(feature, name) for name in _OF_A_FEATURE})
+
+    def read(self) -> Feature:
+        return Feature(**{name: getattr(self, name) for name in _OF_A_FEATURE})
+
+
+_OF_A_FEATURE = [name for name in RuleFeature.__struct_fields__ if name != "missing"]
 
 
 class RuleFile(Struct, kw_only=True):
-    format: typing.Literal["extract-rules/1", "extract-rules/2"] = FORMAT
+    format: typing.Literal["extract-rules/1", "extract-rules/2", "extract-rules/3"] = FORMAT
     classes: tuple[Value, ...] = ()
     rules: list[StoredRule]
     features: list[RuleFeature] | UnsetType = UNSET
@@ -188,14 +208,12 @@ def render(rules: RuleSet) -> str:
     stored = RuleFile(
         classes=rules.classes,
         rules=[StoredRule.of(rule) for rule in rules],
-        features=[
-            RuleFeature(f.name, f.categories, None, f.absent_is_missing, f.counts, f.codes)
-            for f in rules.features
-        ]
-        or UNSET,
+        features=list(map(RuleFeature.of, rules.features)) or UNSET,
     )
     if any(getattr(rule, name) is not UNSET for rule in stored.rules for name in _LATER_FIELDS):
         stored.format = LATER_FORMAT
+    if any(feature.marker is not None for feature in rules.features):
+        stored.format = LATEST_FORMAT
     document = as_document(stored)
     for rule, written in zip(rules, document["rules"], strict=True):
         for key, seen in (("coverage", rule.coverage), ("holdout", rule.holdout)):
@@ -208,8 +226,11 @@ def load_rules(path: str | os.PathLike[str], functions: Functions | None = None)
     """The rules in a JSON file. `functions` supplies the named functions that they use."""
     document, name = read_json(path), name_of(path)
     document = document if isinstance(document, dict) else {}
-    check_version(document.get("format"), LATER_FORMAT, name)
-    if document.get("format") not in (FORMAT, LATER_FORMAT) or "rules" not in document:
+    check_version(document.get("format"), LATEST_FORMAT, name)
+    if (
+        document.get("format") not in (FORMAT, LATER_FORMAT, LATEST_FORMAT)
+        or "rules" not in document
+    ):
         raise InputError(
             f"{name} holds no rules: save some with `extract-rules MODEL -o rules.json`"
         )
@@ -227,16 +248,7 @@ def rules_from_json(document: object, functions: Functions | None = None) -> Rul
     if not rules:
         raise InputError("its list of rules is empty")
     classes = tuple(dict.fromkeys([*stored.classes, *(rule.label for rule in rules)]))
-    features = tuple(
-        Feature(
-            f.name,
-            f.categories,
-            absent_is_missing=f.absent_is_missing,
-            counts=f.counts,
-            codes=f.codes,
-        )
-        for f in stored.features or ()
-    )
+    features = tuple(feature.read() for feature in stored.features or ())
     for index, rule in enumerate(rules):
         if features and rule.formula is not None:
             check_against(rule.formula, features, f"rules[{index}]")

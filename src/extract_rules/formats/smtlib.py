@@ -10,6 +10,7 @@ import numpy as np
 
 from extract_rules.formats.theory.writing import formula_source
 from extract_rules.logic import formulas
+from extract_rules.logic.features import unlike
 from extract_rules.logic.formulas import And, Formula
 from extract_rules.logic.literals import Function, Linear, Literal, Subject, Value, columns_of
 from extract_rules.trees.ensemble import LEAF, Ensemble, Tree
@@ -54,7 +55,11 @@ class _Inputs:
         features, self._theory = setting.features, setting.assumptions.theory
         self._categories = {f.name: f.categories for f in features if f.categories is not None}
         self._missing = setting.may_be_missing
-        stated = (x for line in self._theory.statements for x in formulas.literals(line.formula))
+        stated = [x for line in self._theory.statements for x in formulas.literals(line.formula)]
+        for name in setting.assumptions.others:
+            listed = (value for x in stated if x.feature == name for value in x.members)
+            known = tuple(dict.fromkeys([*self._categories[name], *listed]))
+            self._categories[name] = (*known, unlike(known))
         subjects = [x.feature for x in (*setting.letters, *stated)]
         named: list[str | Function] = [feature.name for feature in features]
         named += dict.fromkeys(x for x in subjects if isinstance(x, Function))

@@ -29,6 +29,8 @@ class AuditCheck:
     """The class of each, or the number that the decision is made from."""
     replayed: bool = False
     """Whether the outcomes come from the library's own code."""
+    is_unusual: bool = False
+    """Whether the pair breaks a guess, or has a gap or a category where the rows have none."""
     row: int | None = None
     """The row that the first input is, counted from 0."""
     rows: int | None = None

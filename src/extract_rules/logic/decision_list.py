@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from extract_rules.errors import InputError
 from extract_rules.logic.formulas import And, Formula, Or, negate
-from extract_rules.logic.literals import Value
+from extract_rules.logic.literals import Literal, Value
 from extract_rules.logic.rules import Rule, RuleSet, by_class, is_frontier
 
 
 @dataclass(frozen=True)
 class Case:
     condition: Formula
-    label: Value
+    label: Value | None
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,24 @@ class DecisionList:
 
 
 def decision_list(rules: RuleSet) -> DecisionList:
-    """The terms of all classes: the most precise rule's first, then those that covered most."""
+    """The terms of all classes: the most precise rule's first, then those that covered most.
+
+    Before them all, inputs outside the rules' space get no class.
+    """
+    inside = inside_the_space(rules)
+    if not (conditions := space_conditions(rules)):
+        return inside
+    return replace(inside, cases=(Case(negate(And(conditions)), None), *inside.cases))
+
+
+def space_conditions(rules: RuleSet) -> tuple[Formula, ...]:
+    """What an input must meet for every proof among the rules to speak of it."""
+    proved = (rule for rule in rules if rule.scope == "space" and rule.formula is not None)
+    spaces = dict.fromkeys(rule.space for rule in proved)
+    return tuple(dict.fromkeys(x for space in spaces for x in space.conditions(rules.features)))
+
+
+def inside_the_space(rules: RuleSet) -> DecisionList:
     found = usable_rules(rules)
     if any(rule.kind == "left" for rule in found):
         cases = _by_elimination(found, rules.classes)
@@ -60,7 +77,22 @@ def single_condition(rules: RuleSet) -> Formula | None:
         return None
     terms = tuple(term for rule in found for term, _ in terms_of(rule))
     only = found[0].formula if len(found) == 1 else None
-    return _narrowed(found, only or Or(terms))
+    condition = _narrowed(found, only or Or(terms))
+    needed = [x for x in space_conditions(rules) if not _implies(condition, x)]
+    return And((condition, *needed)) if needed else condition
+
+
+def _implies(formula: Formula, condition: Formula) -> bool:
+    """Whether the formula plainly keeps a column present, or among some categories."""
+    if not isinstance(formula, Literal):
+        join = any if isinstance(formula, And) else all
+        return join(_implies(part, condition) for part in formula.parts)
+    if not isinstance(condition, Literal) or formula.feature != condition.feature:
+        return False
+    if formula.missing and not condition.missing:
+        return False
+    is_among = formula.op in ("==", "in") and set(formula.members) <= set(condition.members)
+    return condition.op == "present" or (condition.op == "in" and is_among)
 
 
 def usable_rules(rules: RuleSet) -> list[Rule]:

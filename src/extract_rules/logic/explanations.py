@@ -5,10 +5,12 @@ from __future__ import annotations
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from extract_rules.logic.formulas import Term
 from extract_rules.logic.literals import Value
-from extract_rules.logic.rules import Assumptions, Provenance, Status, TargetName
+from extract_rules.logic.rules import Provenance, Status, TargetName
+from extract_rules.logic.space import Assumptions
 
 Reach: typing.TypeAlias = typing.Literal["at most", "at least"]
 
@@ -53,6 +55,8 @@ class Change:
     """No change alters fewer columns."""
     nearest: bool = False
     """Whether it is proved that no change of this size is nearer to the row."""
+    is_unusual: bool = False
+    """Whether it leaves a value out, or breaks a pattern of the rows. No other change exists."""
 
     @property
     def size(self) -> int | None:
@@ -64,6 +68,8 @@ class Explanation:
     """`row` counts from 0. A row that the time limit did not reach has no reason."""
 
     row: int
+    id: Any = None
+    """What the user's own table calls the row."""
     label: Value
     reason: Reason | None = None
     change: Change = Change(status="unknown", lower_bound=1)

@@ -1,6 +1,6 @@
 """The columns that a model reads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,6 +31,16 @@ class WordCount:
 
 
 @dataclass(frozen=True)
+class Dummy:
+    """A feature that is 1 where a column of the user's table holds one of the `cells`."""
+
+    column: str
+    cells: tuple[Value | None, ...]
+    other: Value | None = None
+    """The column's one value that has no dummy, if there is just one."""
+
+
+@dataclass(frozen=True)
 class Feature:
     """A column of the user's table: numeric, unless it has `categories`."""
 
@@ -49,6 +59,34 @@ class Feature:
     """How it is worked out from text, for a table that has no column of its name."""
     codes: tuple[int, ...] | None = field(default=None, compare=False, repr=False)
     """The number that a table may hold in place of each category, if the user named those."""
+    holds_names: bool = field(default=False, compare=False, repr=False)
+    """Whether the user's table holds the categories themselves, and not their `codes`."""
+    is_complete: bool = field(default=True, compare=False, repr=False)
+    """Whether `categories` is the model's own list, and not just those that were met."""
+    learnt_gaps: bool = field(default=False, compare=False, repr=False)
+    """Whether the model shows that it was fitted on missing values here."""
+    marker: float | None = field(default=None, compare=False, repr=False)
+    """A number that stands for a missing value, such as -999. Tables are read with a gap for it."""
+    missing_is: str | None = field(default=None, compare=False, repr=False)
+    """Which of None and NaN is missing, where the model tells the two apart."""
+    dummy_of: Dummy | None = field(default=None, compare=False, repr=False)
+    """How it was worked out, for a table that has no column of its name."""
+
+    def without_marker(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        if self.marker is None:
+            return values
+        return np.where(through_float32(values) == np.float32(self.marker), np.nan, values)
+
+
+def unlike(categories: Sequence[Value]) -> Value:
+    """A value of the categories' type that is none of them, to stand for any other."""
+    numbers = [value for value in categories if not isinstance(value, str)]
+    if numbers:
+        return 2 * max(abs(int(number)) for number in numbers) + 2
+    other = "(any other)"
+    while other in categories:
+        other += "?"
+    return other
 
 
 def through_float32(values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -57,6 +57,13 @@ def literals(formula: Formula) -> Iterator[Literal]:
             pending.extend(reversed(part.parts))
 
 
+def conjuncts(formula: Formula) -> list[Formula]:
+    """The parts that must all hold, however they are nested."""
+    if isinstance(formula, And):
+        return [conjunct for part in formula.parts for conjunct in conjuncts(part)]
+    return [formula]
+
+
 def size(formula: Formula) -> int:
     """The number of literal occurrences."""
     return sum(1 for _ in literals(formula))

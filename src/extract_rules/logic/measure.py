@@ -1,6 +1,5 @@
 """How rows stand to a formula, and to a theory."""
 
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -8,12 +7,10 @@ from numpy.typing import NDArray
 
 from extract_rules.logic import formulas
 from extract_rules.logic.blocks import blocks
-from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import And, Formula
 from extract_rules.logic.literals import Literal
 from extract_rules.logic.rules import Coverage, Form
 from extract_rules.logic.table import Table, each_holds, holds
-from extract_rules.logic.theory import OneHot, Statement, Theory
 
 _MANY_TERMS, _MANY_CELLS = 200, 10**8
 
@@ -107,44 +104,3 @@ def row_weights(
     if not (balanced and inside and outside):
         return weights
     return np.asarray(weights / np.where(in_class, inside, outside) * ((inside + outside) / 2))
-
-
-def obeys(constraint: Statement | OneHot, rows: Table) -> NDArray[np.bool_]:
-    """The rows that keep one statement, or one group."""
-    if isinstance(constraint, OneHot):
-        values = np.array([rows.columns[name] for name in constraint.columns])
-        ones = (values == 1).sum(axis=0)
-        binary = ((values == 0) | (values == 1)).all(axis=0)
-        return np.asarray(binary & (ones == 1 if constraint.exhaustive else ones <= 1))
-    kept = holds(constraint.formula, rows)
-    for name in constraint.integers:
-        column = rows.columns[name]
-        kept &= np.isnan(column) | (column == np.floor(column))
-    return kept
-
-
-def closed_categories(
-    features: Sequence[Feature], groups: Sequence[OneHot], tables: Sequence[Table]
-) -> tuple[str, ...]:
-    """The columns and dummy groups in which every row has a known category, or a gap."""
-    columns = (
-        feature.name
-        for feature in features
-        if feature.categories is not None
-        and all(
-            holds(Literal(feature.name, "in", feature.categories, missing=True), rows).all()
-            for rows in tables
-        )
-    )
-    whole = (x.name for x in groups if x.exhaustive and all(obeys(x, t).all() for t in tables))
-    return (*columns, *whole)
-
-
-def allowed(theory: Theory, rows: Table) -> NDArray[np.bool_]:
-    """The rows that keep the whole theory."""
-    kept = np.ones(len(rows), dtype=bool)
-    for statement in theory.statements:
-        kept &= obeys(statement, rows)
-    for group in theory.one_hot:
-        kept &= obeys(group, rows)
-    return kept

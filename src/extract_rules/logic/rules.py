@@ -13,7 +13,8 @@ from extract_rules.logic.certificates import Certificate
 from extract_rules.logic.formulas import Formula, Term
 from extract_rules.logic.language import Language
 from extract_rules.logic.literals import Literal, Value
-from extract_rules.logic.theory import Statement, Theory
+from extract_rules.logic.space import Assumptions
+from extract_rules.logic.theory import Statement
 
 if typing.TYPE_CHECKING:
     from extract_rules.logic.features import Feature
@@ -23,7 +24,6 @@ Kind: TypeAlias = typing.Literal["strong", "right", "left", "approximate"]
 Scope: TypeAlias = typing.Literal["data", "space"]
 Form: TypeAlias = typing.Literal["dnf", "cnf", "any"]
 Status: TypeAlias = typing.Literal["optimal", "feasible", "none", "unknown"]
-VoteName: TypeAlias = typing.Literal["model", "hard"]
 
 COUNTEREXAMPLE = "It says "
 """Opens each note that gives an input on which a black box contradicts the rule."""
@@ -91,17 +91,6 @@ class Alternative:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Assumptions:
-    """The reading of the model under which a rule holds."""
-
-    vote: VoteName = "model"
-    theory: Theory = field(default_factory=Theory)
-    allow_missing: bool = False
-    where: Statement | None = None
-    """Only the inputs that meet this are spoken of. It is among the theory's statements too."""
-
-
-@dataclass(frozen=True, kw_only=True)
 class Provenance:
     """Where a rule came from. `explains` is "surrogate" if the model was a learned stand-in."""
 
@@ -166,6 +155,9 @@ class Rule:
     lower_bound: int | None
     """A proved bound on the size, where size is what is minimised."""
     assumptions: Assumptions
+    """Those of the search, to which `status` and the bounds refer."""
+    proved_for: Assumptions | None = None
+    """A wider space on which the formula's claim was proved too, if there is one."""
     provenance: Provenance
     language: Language = Language()
     clash: tuple[int, int] | None = None
@@ -202,6 +194,11 @@ class Rule:
     def where(self) -> Statement | None:
         """The inputs that the rule speaks of, if not all."""
         return self.assumptions.where
+
+    @property
+    def space(self) -> Assumptions:
+        """The widest space on which the claim is known to hold."""
+        return self.proved_for or self.assumptions
 
     @property
     def size(self) -> int | None:

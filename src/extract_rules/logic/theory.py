@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import typing
 from dataclasses import dataclass
 
 from extract_rules.logic.formulas import Formula
+
+Source: typing.TypeAlias = typing.Literal["declared", "table", "marker", "guess"]
+"""Where a restriction comes from: the user or a tree file; the table's column from which dummies
+were worked out; a number that the model takes for missing; or only names and patterns."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,9 @@ class OneHot:
     columns: tuple[str, ...]
     categories: tuple[str, ...]
     exhaustive: bool = True
+    source: Source = "declared"
+    other: str | None = None
+    """The one category of the table that has no dummy, as after `drop_first`. It is only a word."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class Statement:
     formula: Formula
     line: int = 0
     integers: tuple[str, ...] = ()
+    source: Source = "declared"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from extract_rules.logic import formulas
 from extract_rules.logic.formulas import Formula
-from extract_rules.logic.literals import Literal, Subject
+from extract_rules.logic.literals import Literal, Subject, columns_of
 from extract_rules.logic.measure import widest_first
 from extract_rules.logic.rules import Provenance, Rule, rounds_upward
 from extract_rules.logic.table import Table, is_missing
@@ -88,12 +88,13 @@ def printer(
     theory = setting.assumptions.theory
     integers = theory.integers
     dummies = {name for group in theory.one_hot for name in group.columns}
-    stated = {name for x in theory.statements for name in formulas.columns(x.formula)}
+    lines = (line for line in theory.statements if line.source != "marker")
+    stated = {name for line in lines for name in formulas.columns(line.formula)}
 
     @cache
     def has_gaps(subject: Subject) -> bool:
         if rows is None:
-            return setting.assumptions.allow_missing
+            return any(map(setting.assumptions.has_gaps, columns_of(subject)))
         return bool(is_missing(rows.values(subject)).any())
 
     @cache

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.errors import InputError, SelfCheckError
-from extract_rules.logic.features import Feature
+from extract_rules.logic.features import Feature, unlike
 from extract_rules.logic.table import Table
-from extract_rules.models.importers.encoders import unlike
 from extract_rules.models.original import Original
 from extract_rules.models.own_rows import own_rows
 from extract_rules.tables.frames import stores_zeros
@@ -145,4 +144,5 @@ def _telling_values(feature: Feature, cuts: NDArray[np.float64]) -> NDArray[Any]
         values: list[object] = [*feature.categories, *unknown]
         return np.array(values or [None], dtype=object)
     cuts = cuts[np.abs(cuts) < _LARGEST_PROBE]
-    return np.concatenate([cuts, np.nextafter(cuts, np.inf)]) if len(cuts) else np.zeros(1)
+    numbers = np.concatenate([cuts, np.nextafter(cuts, np.inf)]) if len(cuts) else np.zeros(1)
+    return feature.without_marker(numbers)

@@ -11,6 +11,7 @@ import numpy as np
 from extract_rules.errors import InputError
 from extract_rules.logic.literals import Value
 from extract_rules.logic.table import plain_value
+from extract_rules.models.bundles import Bundle
 from extract_rules.models.importers.estimators import take_apart, trace
 from extract_rules.models.importers.libraries import importer_of, library_of
 from extract_rules.models.importers.pipelines import thawed
@@ -24,6 +25,7 @@ _TAKE_ANYTHING = ("FunctionTransformer", "SimpleImputer")
 
 def fitted_categories(black_box: Any, names: Sequence[str]) -> Fitted:
     """`names` are the columns that it reads, in its order."""
+    black_box = black_box.model if isinstance(black_box, Bundle) else black_box
     step = thawed(getattr(black_box, "best_estimator_", black_box))
     if isinstance(step, Model):
         return {feature.name: feature.categories or () for feature in step.ensemble.features}
@@ -56,6 +58,8 @@ def _of_booster(booster: Any, names: Sequence[str]) -> Fitted:
             name: tuple(encoder.categories) if encoder and encoder.storage == "categorical" else ()
             for name, encoder in encoders.items()
         }
+    with suppress(InputError):
+        return {names[i]: own for i, own in importer_of(booster).category_lists(booster).items()}
     return {}
 
 
@@ -74,7 +78,7 @@ def _of_steps(steps: Sequence[Any], names: Sequence[str]) -> Fitted:
 
 def _branches(step: Any, names: Sequence[str]) -> list[tuple[Any, Sequence[str]]]:
     """The fitted parts that get the step's own columns, or some of them."""
-    if hasattr(step, "transformers_"):
+    if hasattr(step, "_transformer_to_input_indices"):
         places = step._transformer_to_input_indices
         return [(part, [names[i] for i in places[key]]) for key, part, _ in step.transformers_]
     parts = [

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from extract_rules import files
-from extract_rules.errors import InputError
+from extract_rules.errors import ExtractRulesWarning, InputError, SelfCheckError
 from extract_rules.logic.features import Feature
 from extract_rules.models.cross_check import cross_check
 from extract_rules.models.importers.assembly import assemble
 from extract_rules.models.importers.estimators import Parts, take_apart, trace
+from extract_rules.models.importers.precision import misplaced_values
 from extract_rules.models.importers.splits import public_name
 from extract_rules.models.model_files import estimator_in, json_in
 from extract_rules.models.original import Original
@@ -30,8 +34,37 @@ def load_model(source: Any, *, trust: bool = False) -> Model:
     opened = open_model(source, trust=trust)
     if isinstance(opened, Model):
         return opened
-    model = import_model(opened)
+    model = as_fitted(import_model(opened))
     cross_check(model)
+    return model
+
+
+def as_fitted(model: Model) -> Model:
+    """The model in single precision, if its cuts show that its scalers were fitted in that."""
+    original = model.original
+    if not isinstance(original, Original) or not original.parts.importer.cuts_at_values:
+        return model
+    if not original.parts.steps or not misplaced_values(model.ensemble):
+        return model
+    single = in_single_precision(original)
+    if single is None or misplaced_values(single.ensemble):
+        return model
+    warnings.warn(
+        "the model's cuts show that it was fitted on float32 columns, so rules follow its scalers "
+        "in float32: for its answers on float64 columns, pass a frame of those as `data`",
+        ExtractRulesWarning,
+        stacklevel=2,
+    )
+    return single
+
+
+def in_single_precision(original: Original) -> Model | None:
+    """None if that is not what the steps do to float32 columns."""
+    model = import_model(replace(original.parts, in_float32=True), original.names, original.sparse)
+    try:
+        cross_check(model)
+    except SelfCheckError:
+        return None
     return model
 
 
@@ -48,14 +81,18 @@ def read_source(source: Any, *, trust: bool) -> Any:
     """What a file holds, which is an estimator or a tree file's model; anything else as it is."""
     if not isinstance(source, str | os.PathLike):
         return model_among(source)
-    source = model_file(source)
+    source, signature = model_file(source)
     content, name = files.read_bytes(source), files.name_of(source)
     document = json_in(content, name)
     if document is not None and str(document.get("format")).startswith("extract-rules"):
+        if not str(document["format"]).startswith("extract-rules-tree"):
+            holds = "a proof" if "proofs" in document else "a result of extract-rules"
+            use = "check-proof" if "proofs" in document else "apply or verify, if it is rules"
+            raise InputError(f"{name} holds {holds}, not a model: give it to {use}")
         from extract_rules.formats.trees import read_tree_file
 
         return read_tree_file(document)
-    return model_among(estimator_in(content, name, trust=trust, document=document))
+    return model_among(estimator_in(content, name, trust=trust, document=document), signature)
 
 
 def import_model(parts: Parts, names: Sequence[str] | None = None, sparse: bool = False) -> Model:
@@ -70,7 +107,12 @@ def import_model(parts: Parts, names: Sequence[str] | None = None, sparse: bool 
             features = {p: replace(f, absent_is_missing=True) for p, f in features.items()}
         ensemble = assemble(traced.forest, features)
         storage = storage_of(traced.computed, names)
-    original = Original(parts, names, storage, ensemble.classes, sparse)
+    for source, marker in traced.markers.items():
+        storage[source] = replace(storage[source], gap=marker)
+    dtypes = dict.fromkeys(names, np.dtype(np.float32)) if parts.in_float32 else {}
+    original = Original(parts, names, storage, ensemble.classes, sparse, dtypes)
+    if parts.given_labels is not None:
+        ensemble = replace(ensemble, classes=parts.given_labels)
     return Model(ensemble, original, has_majority=traced.forest.has_majority)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import typing
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +17,13 @@ from extract_rules.models.cross_check import cross_check, sampled
 from extract_rules.models.importers.estimators import Parts
 from extract_rules.models.importers.gaps import spelling_of
 from extract_rules.models.importers.xgboost_categories import with_table_categories
-from extract_rules.models.importing import import_model, load_model, open_model
+from extract_rules.models.importing import (
+    as_fitted,
+    import_model,
+    in_single_precision,
+    load_model,
+    open_model,
+)
 from extract_rules.models.original import Original
 from extract_rules.tables.frames import is_sparse
 from extract_rules.tables.headers import as_spelled_in
@@ -53,12 +60,24 @@ def load_inputs(model: Any, data: Any | None, *, trust: bool = False) -> tuple[M
     )
     for remark in reading.remarks:
         warnings.warn(remark, ExtractRulesWarning, stacklevel=2)
+    check_values(loaded, sheet, reading)
     if isinstance(loaded.original, Original):
-        _check_range(loaded.original, sheet, reading)
-        _check_extremes(loaded.original, loaded.ensemble.letters, sheet, reading)
-        _check_number_types(loaded.original, reading)
+        if not sheet.is_text:
+            loaded = _in_type_given(loaded, loaded.original, reading)
+        elif isinstance(opened, Parts):
+            loaded = as_fitted(loaded)
     cross_check(loaded, reading.table)
+    features = tuple(reading.as_held(feature) for feature in loaded.ensemble.features)
+    if any(new is not old for new, old in zip(features, loaded.ensemble.features, strict=True)):
+        loaded = replace(loaded, ensemble=replace(loaded.ensemble, features=features))
     return loaded, reading.table
+
+
+def check_values(model: Model, sheet: Sheet, reading: Reading) -> None:
+    """Refuse, by its place, a number that the model would refuse or misread."""
+    if isinstance(model.original, Original):
+        _check_range(model.original, sheet, reading)
+        _check_extremes(model.original, model.ensemble.letters, sheet, reading)
 
 
 def _adapted(model: Model, original: Original, sheet: Sheet, data: Any) -> Model:
@@ -168,16 +187,23 @@ def _check_extremes(
             raise sheet.error(row, reading.positions[name], problem)
 
 
-def _check_number_types(original: Original, reading: Reading) -> None:
-    """Rules compare in float64. A scaler, or LightGBM, may round other types on the way in."""
-    rounds = original.parts.importer.rounds_by_type or bool(original.parts.steps)
-    if not rounds or all(dtype == np.float64 for dtype in reading.dtypes.values()):
-        return
+def _in_type_given(model: Model, original: Original, reading: Reading) -> Model:
+    """A scaler, or LightGBM, may round other types than float64 on the way in."""
+    parts, types = original.parts, set(reading.dtypes.values())
+    if parts.in_float32 and types != {np.dtype(np.float32)}:
+        model = import_model(replace(parts, in_float32=False), original.names, original.sparse)
+        original = typing.cast(Original, model.original)
+    if not (parts.importer.rounds_by_type or parts.steps) or types <= {np.dtype(np.float64)}:
+        return model
     rows = reading.table.take(sampled(len(reading.table), len(original.names)))
     as_given = replace(original, dtypes=reading.dtypes)(rows)
     if differing := int((as_given != original(rows)).sum()):
+        single = in_single_precision(original) if parts.steps else None
+        if single and single.original and np.array_equal(as_given, single.original(rows)):
+            return single
         kinds = sorted({str(dtype) for dtype in reading.dtypes.values()} - {"float64"})
         raise InputError(
             f"the model predicts another class for {differing:,} rows when their {listed(kinds)} "
             "columns are float64, which is how rules compare them: convert them with astype(float)"
         )
+    return model

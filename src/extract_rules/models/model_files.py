@@ -14,7 +14,7 @@ from extract_rules.library_warnings import silenced
 from extract_rules.models.importers.libraries import IMPORTERS
 from extract_rules.models.importers.ubjson import UBJSON_START
 from extract_rules.models.importers.xgboost_versions import check_trusted_pickle
-from extract_rules.models.other_formats import check_not_other_format
+from extract_rules.models.other_formats import check_not_other_archive, check_not_other_format
 from extract_rules.models.safe_load.pickle_records import parse_pickle
 from extract_rules.models.safe_load.records import NotAllowedError, Unused
 from extract_rules.models.safe_load.revival import Reviver
@@ -77,6 +77,7 @@ def _reported_as_damage(name: str) -> Iterator[None]:
 def _saved_estimator(content: bytes, name: str, trust: bool) -> object:
     archive = files.open_archive(content, name) if content.startswith(files.ZIP_MAGIC) else None
     if archive is not None and SCHEMA not in archive.namelist():
+        check_not_other_archive(archive.namelist(), name)
         raise _not_a_model(name, "is an archive of something else")
     version = version_in(content if archive is None else archive.read(SCHEMA))
     try:

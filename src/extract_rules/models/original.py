@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from extract_rules.errors import InputError
 from extract_rules.library_warnings import silenced
 from extract_rules.logic.literals import Value
 from extract_rules.logic.table import Table
-from extract_rules.models.importers.estimators import Parts
+from extract_rules.models.importers.estimators import Parts, inputs_of
 from extract_rules.models.storage import Storage
 from extract_rules.trees.link import Numbers
 from extract_rules.wording import reason
@@ -74,9 +74,19 @@ class Original:
         series = (pd.Series(column, dtype=column.dtype) for column in columns)
         return pd.DataFrame(dict(zip(labels, series, strict=True)))
 
+    def _as_configured(self) -> AbstractContextManager[Any]:
+        """A pickle does not keep `set_config`, but a last step with names was handed frames."""
+        if not self.parts.steps or inputs_of(self.parts.final)[1] is None:
+            return nullcontext()
+        from sklearn import config_context
+
+        configured: AbstractContextManager[Any] = config_context(transform_output="pandas")
+        return configured
+
     def _ask(self, method: Callable[[Any, Any], Any], inputs: Any) -> NDArray[Any]:
-        for _, step in self.parts.steps:
-            inputs = step.transform(inputs)
+        with self._as_configured():
+            for _, step in self.parts.steps:
+                inputs = step.transform(inputs)
         return np.asarray(method(self.parts.final, inputs))
 
 

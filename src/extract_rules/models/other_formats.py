@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from extract_rules.errors import InputError
 
@@ -36,6 +37,10 @@ _FORMATS = (
         "in R, write a booster with xgb.save(model, 'model.json') or lgb.save(model, 'model.txt')",
     ),
 )
+_ARCHIVES = (
+    (r"(^|/)model\.ini$", "is an H2O MOJO"),
+    (r"(^|/)metadata/part-\d+|(^|/)bundle\.json$", "is a Spark model"),
+)
 
 
 def check_not_other_format(content: bytes, name: str) -> None:
@@ -44,7 +49,17 @@ def check_not_other_format(content: bytes, name: str) -> None:
     text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")
     for pattern, what, remedy in _FORMATS:
         if re.search(pattern, start) or re.search(pattern, text):
-            raise InputError(
-                f"{name} {what}, so it cannot be read: {remedy}; or leave the model out, and give "
-                "what it predicts for your rows in `predictions`"
-            )
+            raise _unread(name, what, remedy)
+
+
+def check_not_other_archive(members: Sequence[str], name: str) -> None:
+    for pattern, what in _ARCHIVES:
+        if any(re.search(pattern, member) for member in members):
+            raise _unread(name, what, "export it as ONNX")
+
+
+def _unread(name: str, what: str, remedy: str) -> InputError:
+    return InputError(
+        f"{name} {what}, so it cannot be read: {remedy}; or leave the model out, and give what it "
+        "predicts for your rows in `predictions`"
+    )

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.logic.literals import Value
+from extract_rules.logic.table import Table
 from extract_rules.models.original import Original
 from extract_rules.tables.frames import frame_of, is_sparse
 from extract_rules.tables.spellings import name_key
@@ -41,6 +44,7 @@ def own_rows(original: Original, source: Any, rows: NDArray[np.intp]) -> Any:
         frame = frame_of(source[rows])
     if frame.columns.equals(pd.RangeIndex(len(original.names))):
         frame = frame.set_axis(list(original.names), axis=1)
+    frame = _with_dummies(frame, original.names)
     places = {name_key(str(label)): place for place, label in enumerate(frame.columns)}
     places |= {str(label): place for place, label in enumerate(frame.columns)}
     columns = {}
@@ -54,6 +58,37 @@ def own_rows(original: Original, source: Any, rows: NDArray[np.intp]) -> Any:
             label = original.parts.names[position] if original.parts.names else position
             columns[label] = column.astype("category") if position in categorical else column
     return pd.DataFrame(columns)
+
+
+def _with_dummies(frame: Any, names: Sequence[str]) -> Any:
+    """With what pandas itself makes of the columns of text, where the model wants that."""
+    import pandas as pd
+
+    absent = set(map(name_key, names)) - {name_key(str(label)) for label in frame.columns}
+    for label in frame.columns if absent and frame.columns.is_unique else ():
+        wanted = {name for name in absent if name.startswith(name_key(f"{label}_"))}
+        if wanted and pd.api.types.infer_dtype(frame[label]) == "string":
+            made = pd.get_dummies(frame[[label]], dummy_na=True, dtype=float)
+            made.columns = pd.Index([name_key(name) for name in made.columns])
+            if made.columns.is_unique and wanted <= set(made.columns):
+                frame = frame.assign(**{name: made[name] for name in wanted})
+    return frame
+
+
+@dataclass(frozen=True)
+class AsGiven:
+    """Stands for an `Original`, but is asked about each table's `source`."""
+
+    original: Original
+
+    def __call__(self, rows: Table) -> NDArray[Any]:
+        return self.original.on_inputs(partial(self._inputs, rows))
+
+    def outputs(self, rows: Table) -> NDArray[Any]:
+        return self.original.outputs_on_inputs(partial(self._inputs, rows))
+
+    def _inputs(self, rows: Table) -> Any:
+        return own_rows(self.original, rows.source, np.arange(len(rows)))
 
 
 def _as_intervals(column: Any, intervals: Mapping[Value, Any]) -> Any:

@@ -64,11 +64,8 @@ class Storage:
             values = np.fromiter((self.originals.get(v, v) for v in values), object, len(values))
         if encoder is None:
             values = values.astype(np.float64, copy=False)
-            return (
-                values
-                if self.gap is not None
-                else np.where(np.isnan(values), np.array(None), values)
-            )
+            is_nan = self.gap is not None and math.isnan(self.gap)
+            return values if is_nan else np.where(np.isnan(values), np.array(self.gap), values)
         if encoder.storage == "numbers":
             return values.astype(np.float64)
         if encoder.storage == "objects":

@@ -52,7 +52,9 @@ def _findings(sheet: Sheet, features: Sequence[Feature], groups: Sequence[OneHot
         expected = {*known[name], None}
         unknown = [x for x in dict.fromkeys(columns[name].tolist()) if x not in expected]
         # With drop_first, one category has no dummy column.
-        if len(unknown) > any(g.name == name and not g.exhaustive for g in raw):
+        dropped = [g for g in raw if g.name == name and not g.exhaustive]
+        unknown = [x for x in unknown if all(str(x) != g.other for g in dropped)]
+        if len(unknown) > any(g.source != "table" for g in dropped):
             yield (
                 f"the column {quoted(name)} has categories that the model does not know "
                 f"({listed(unknown)})"

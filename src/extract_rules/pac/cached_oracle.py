@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from extract_rules.errors import InputError
 from extract_rules.logic.literals import Value
 from extract_rules.logic.table import Table
+from extract_rules.models.repeatable import check_same_answers
 from extract_rules.pac.distributions import distinct
 from extract_rules.pac.growth import Sample
 from extract_rules.pac.holdout import concatenate
@@ -79,6 +80,12 @@ class CachedOracle:
         if weights is None:
             rows, weights = distinct(rows)
         return Sample(rows, self.ask(rows), weights, self.classes)
+
+    def check_repeatable(self, rows: Table) -> None:
+        """Ask about some of the rows again, in the other order."""
+        some = rows.take(np.arange(len(rows))[:: -(len(rows) // self.oracle.batch_size + 1)])
+        first = np.array(self.classes, dtype=object)[self.ask(some)]
+        check_same_answers(first, np.array(self.oracle.predict(self._frame(some)), dtype=object))
 
     def answered(self) -> tuple[Table, NDArray[np.intp]]:
         """Every input that was asked about, once, and its answer."""

@@ -41,7 +41,9 @@ def at_mask(tokenizer: Any, classes: Classes) -> Callable[[str], Terms]:
 def as_continuations(tokenizer: Any, classes: Classes) -> Callable[[str], Terms]:
     """Each word follows the text before the mask, and is split into tokens together with it."""
     # Of the special tokens, only one that opens a text belongs before a continuation.
-    opening = tuple(x for x in tokenizer.encode("a")[:1] if x == tokenizer.bos_token_id)
+    # Whatever the tokenizer puts before a text, which need not be its bos_token.
+    whole, bare = (tokenizer.encode("a", add_special_tokens=x) for x in (True, False))
+    opening = tuple(whole[: whole.index(bare[0])]) if bare and bare[0] in whole else ()
 
     def encoded(text: str) -> Tokens:
         return (*opening, *tokenizer.encode(text, add_special_tokens=False, verbose=False))

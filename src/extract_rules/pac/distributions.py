@@ -18,7 +18,7 @@ from extract_rules.errors import InputError
 from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import Formula
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.measure import allowed
+from extract_rules.logic.space import Assumptions, allowed
 from extract_rules.logic.table import Table, is_missing
 from extract_rules.logic.theory import Statement, Theory
 from extract_rules.pac.domain import MOST_LISTED, Choices, Domain, declaration, probabilities
@@ -26,7 +26,7 @@ from extract_rules.pac.holdout import row_identities
 from extract_rules.pac.splits import default_splits
 from extract_rules.tables.frames import is_sparse
 from extract_rules.tables.headers import as_spelled_in
-from extract_rules.tables.one_hot import one_hot_groups
+from extract_rules.tables.one_hot import guessed_groups
 from extract_rules.tables.reading import read_table
 from extract_rules.tables.sheet import default_names
 from extract_rules.wording import quoted
@@ -177,7 +177,10 @@ class Observed(Distribution):
             raise InputError("there are no rows to draw examples from: add some")
         self.rows = rows
         self.features = tuple(_feature(name, column) for name, column in rows.columns.items())
-        self.theory = Theory(one_hot=one_hot_groups(None, self.features, rows))
+        # A surrogate is defined on inputs like these rows, so their groups are its domain.
+        found = (replace(x, source="declared") for x in guessed_groups(self.features, rows))
+        domain = Assumptions(theory=Theory(one_hot=tuple(found))).usual(self.features, rows)
+        self.theory = domain.theory
         self._dtypes = dtypes_of(source)
 
     def splits(self) -> tuple[Formula, ...]:

@@ -97,10 +97,9 @@ def _obstacle(
         if rows is not None and rows == certificate.support_hash:
             return None
         return f"{needs}, and this one was checked on some rows; `scope='space'` is needed"
-    if model.theory | rule.assumptions.theory != model.theory:
+    if model.theory | rule.space.theory != model.theory:
         return f"{needs}, and this one assumes more than the surrogate's domain; leave that out"
-    gaps = any(feature.accepts_missing for feature in model.ensemble.features)
-    if gaps and not rule.assumptions.allow_missing:
+    if any(x.accepts_missing and not rule.space.has_gaps(x.name) for x in model.ensemble.features):
         return f"{needs}, and its domain has missing values; `allow_missing` is needed"
     return None
 

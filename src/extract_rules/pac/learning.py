@@ -313,6 +313,7 @@ class Learner:
     def _listed(
         self, trees: Sequence[DecisionTree], domain: Sample, epsilon: float | None
     ) -> Outcome:
+        self.cached.check_repeatable(domain.rows)
         wrong, constant_error = self._compare(trees, domain.rows, domain.weights)
         certificate = certificates.exhaustive_certificate(
             int(wrong.sum()),

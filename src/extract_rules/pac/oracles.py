@@ -217,7 +217,8 @@ def _ask_estimator(estimator: Any, rows: pd.DataFrame, method: str = "predict") 
     texts = [name for name, column in rows.items() if column.dtype.kind not in "biuf"]
     asked: Any = rows
     if importer_of(estimator).takes_categories:
-        asked = rows.astype(dict.fromkeys(texts, "category"))
+        stored = importer_of(estimator).category_lists(estimator)
+        asked = rows.astype(dict.fromkeys([*texts, *rows.columns[list(stored)]], "category"))
     elif hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_"):
         asked = rows.to_numpy(object if texts else np.float64)
     try:

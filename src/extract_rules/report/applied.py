@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 FORMAT = "extract-rules-applied/1"
 _OUTCOMES = ("rule", "otherwise", "overlap", "gap")
-_RUNS_IN_A_SPREADSHEET = re.compile(r"\s*[=+\-@]")
+_RUNS_IN_A_SPREADSHEET = re.compile(r'(^|;)(?=[\s"]*[=+\-@])')
+"""In many locales a spreadsheet starts a new cell at each semicolon."""
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 
@@ -52,6 +53,4 @@ def csv_cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = printable(value)
-    return (
-        f"'{text}" if _RUNS_IN_A_SPREADSHEET.match(text) and not _NUMBER.fullmatch(text) else text
-    )
+    return text if _NUMBER.fullmatch(text) else _RUNS_IN_A_SPREADSHEET.sub(r"\1'", text)

@@ -6,7 +6,9 @@ from extract_rules.logic.audits import AuditCheck, Input
 from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import TRUE
 from extract_rules.logic.literals import Value
-from extract_rules.logic.rules import Assumptions, Objective, Provenance, Rule, RuleSet
+from extract_rules.logic.rules import Objective, Provenance, Rule, RuleSet
+from extract_rules.logic.space import Assumptions
+from extract_rules.logic.theory import OneHot
 from extract_rules.report import sentences
 from extract_rules.report.phrases import RulePhraser
 from extract_rules.wording import counted, name_text, percent, value_text
@@ -27,7 +29,7 @@ def as_text(
     footer = []
     # The limits of a proof matter where there is one; a pair speaks for itself.
     if any(check.status == "holds" for check in checks):
-        footer = sentences.assumptions(RuleSet((_proved(assumptions),), (), features))
+        footer = sentences.assumptions(RuleSet((_proved(assumptions.opened),), (), features))
     blocks = ["\n".join(_lines(check, assumptions)) for check in checks]
     return "\n\n".join(filter(None, [*blocks, "\n".join([*footer, *notes])])) + "\n"
 
@@ -42,6 +44,8 @@ def _lines(check: AuditCheck, assumptions: Assumptions) -> Iterator[str]:
         first, second = map(value_text, check.outcomes)
         yield f"Refuted. By {by}, {start} goes from {first} to {second} with this change:"
         yield from _pair(*(_grouped(values, assumptions) for values in check.pair))
+        if check.is_unusual:
+            yield "These inputs are unusual: no such pair was found among ordinary ones."
     if check.status != "holds" and check.rows_examined:
         yield _affected(check, check.rows_at_least or 0, check.rows_examined)
     if (rule := check.rule) is not None and rule.formula is not None and rule.coverage is not None:
@@ -84,15 +88,20 @@ def _grouped(values: Input, assumptions: Assumptions) -> Input:
     groups = {name: group for group in assumptions.theory.one_hot for name in group.columns}
     shown: dict[str, Value | None] = {}
     for name, value in values.items():
-        if name not in groups or groups[name].name in values:
+        if name not in groups or groups[name].name in values or not _is_one(groups[name], values):
             shown[name] = value
         else:
             group = groups[name]
             ones = (
                 x for dummy, x in zip(group.columns, group.categories, strict=True) if values[dummy]
             )
-            shown[group.name] = next(ones, "another")
+            shown[group.name] = next(ones, group.other or "another")
     return shown
+
+
+def _is_one(group: OneHot, values: Input) -> bool:
+    ones = [values[name] for name in group.columns if values[name] != 0]
+    return ones in ([], [1])
 
 
 def _proved(assumptions: Assumptions) -> Rule:

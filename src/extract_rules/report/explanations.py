@@ -18,6 +18,7 @@ from extract_rules.options import as_flags
 from extract_rules.report import target_words
 from extract_rules.report.applied import csv_cell
 from extract_rules.report.phrases import ClaimPhraser
+from extract_rules.report.sentences import guessed
 from extract_rules.wording import counted, name_text, percent, printable, value_text
 
 COLUMNS = (
@@ -91,6 +92,7 @@ class Wording:
         proved = f"at least {fewest} must change"
         if change.status == "optimal":
             proved = f"{fewest}, proved fewest"
+        proved += "; unusual, but no ordinary change exists" * change.is_unusual
         return f"then {self.decision(change.label)} ({proved})"
 
     def summary(self) -> str:
@@ -138,10 +140,21 @@ class Wording:
             yield f"Changes keep to whole numbers in {', '.join(whole[:_MOST_NAMED])}{more}."
         if lines := [printable(x.text) for x in assumed.theory.statements]:
             yield f"Assumed: {'; '.join(lines)}."
+        if names := [value_text(x.name) for x in assumed.theory.one_hot if x.source == "declared"]:
+            yield f"Assumed: one category holds for each of {', '.join(names)}."
+        is_open = any(x.change.status == "feasible" for x in result.rows)
+        if is_open and (guesses := [value_text(x.name) for x in assumed.guesses]):
+            yield as_flags(
+                f"Changes keep one category of {', '.join(guesses)}. That is a guess, so no proof "
+                "rests on it: declare it with `one_hot` to have more of them proved."
+            )
+        if assumed.unnamed:
+            yield f"Proofs speak of the inputs{guessed(assumed.opened)}."
         if assumed.vote == "hard":
             yield "Assumed: each tree casts one vote, which may differ from the model's predict."
         if result.asks_sure:
-            gaps = "" if assumed.allow_missing else ", and no missing value"
+            but = f" but in {', '.join(map(name_text, assumed.gaps))}" * bool(assumed.gaps)
+            gaps = "" if assumed.allow_missing else f", and no missing value{but}"
             yield f'"Every input" has only categories that the model knows{gaps}.'
         yield from result.notes
 

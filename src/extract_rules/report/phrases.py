@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from extract_rules.logic.formulas import And, Formula, Or
 from extract_rules.logic.literals import Function, Linear, Literal, Subject, Value
@@ -126,7 +127,7 @@ class Phraser:
         if not takes_missing:
             return text
         if self._notation.or_missing and isinstance(literal.feature, str):
-            return text + self._notation.or_missing
+            return f"{text}{self._notation.or_missing}"
         text = f"{text} {word('or')} {subject} {word('is missing')}"
         return f"({text})" if nested else text
 
@@ -176,7 +177,7 @@ class ClaimPhraser(Phraser):
 
     def _plain(self, literal: Literal) -> Literal:
         if literal.feature in self._dummies:
-            # Under the rule's theory each dummy is 0 or 1.
+            # A dummy is named by its category only where it is 0 or 1.
             literal = replace(literal, missing=False)
         if not literal.is_threshold:
             return super()._plain(literal)
@@ -197,13 +198,19 @@ class RulePhraser(ClaimPhraser):
         """With `any_rows`, the text holds of new rows too, which may have unknown categories."""
         theory = rule.assumptions.theory
         super().__init__(theory, rule.kind, notation)
-        known = {group.name: group.categories for group in theory.one_hot}
+        groups = theory.one_hot
+        known: dict[str, Any] = {
+            x.name: (*x.categories, *[x.other] * (x.other is not None)) for x in groups
+        }
         for feature in rule._origin.features:
             # A name that is both a column and a group could mean either.
             if known.pop(feature.name, None) is None and feature.categories is not None:
                 self._categories[feature.name] = feature.categories
         self._categories.update(known.items())
-        closed = () if any_rows else rule._origin.closed
+        closed = set(() if any_rows else rule._origin.closed)
+        if rule.scope == "space":
+            proved = {x.name for x in rule.space.theory.one_hot if x.exhaustive}
+            closed -= {*rule.space.others, *(x.name for x in groups if x.name not in proved)}
         self._categories = {x: self._categories[x] for x in closed if x in self._categories}
 
 

@@ -1,5 +1,6 @@
 """What a rule claims, where, and how sure that is, in plain words. Text and HTML share these."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from extract_rules.logic import formulas
@@ -8,6 +9,7 @@ from extract_rules.logic.formulas import Formula
 from extract_rules.logic.language import Language
 from extract_rules.logic.literals import Literal, Value
 from extract_rules.logic.rules import COUNTEREXAMPLE, Alternative, Coverage, Rule, RuleSet
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import Table, holds
 from extract_rules.options import as_flags
 from extract_rules.report import rates
@@ -31,6 +33,8 @@ _LEAST_TELLING_BOUND = 0.1
 """A bound on errors below this share of those made says nothing that a reader can use."""
 _FAMILIES = {"dnf": "of this form (DNF)", "cnf": "of this form (CNF)", "any": "of any form"}
 _MOST_LISTED = 6
+_TWO_DUMMIES = 2
+"""No shorter term can break a group."""
 _MOST_ON_ONE_LINE = 4
 
 
@@ -182,12 +186,29 @@ def evidence(rule: Rule) -> str:
     """Where the claim is known to hold."""
     where = "" if rule.where is None else f" where {rule.where.text}"
     if rule.scope == "space":
-        return f"Proved for every possible input{where}."
+        return f"Proved for every possible input{where}{guessed(rule.space)}."
     if rule.coverage is None:
         return f"Checked on the rows given{where}."
     rows = rule.coverage.rows
     verb = "Measured" if rule.kind == "approximate" else "Checked"
     return f"{verb} on {'all ' * (rows > 1)}{counted(rows, 'row')}{where}."
+
+
+def guessed(space: Assumptions) -> str:
+    """What follows "every possible input" in a claim that rests on a guess."""
+    clauses = []
+    if names := [value_text(group.name) for group in space.guesses]:
+        prefixes = shlex.quote(",".join(group.name for group in space.guesses))
+        clauses.append(
+            f"with at most one category of {', '.join(names)} (a guess: to declare exactly one, "
+            f"add --one-hot {prefixes})"
+        )
+    if names := list(map(name_text, space.unnamed)):
+        clauses.append(
+            f"with one of the table's categories in {', '.join(names)} (the model knows more: give "
+            "the training rows, or declare these with --where)"
+        )
+    return " " * bool(clauses) + " and ".join(clauses)
 
 
 def _reach(rule: Rule) -> Iterator[str]:
@@ -325,7 +346,7 @@ def assumptions(rules: RuleSet) -> list[str]:
 
 
 def _assumed(rule: Rule, features: Sequence[Feature]) -> Iterator[str]:
-    assumed = rule.assumptions
+    assumed = rule.space
     if assumed.vote == "hard":
         yield "Assumed: each tree casts one vote, which may differ from the model's own predict."
     if assumed.where is not None:
@@ -334,19 +355,39 @@ def _assumed(rule: Rule, features: Sequence[Feature]) -> Iterator[str]:
         if rule.certificate is None or not rule.certificate.certified:
             yield "Nothing is promised about inputs other than these rows."
         return
-    if assumed.allow_missing:
-        where = "outside the dummy columns, " * bool(assumed.theory.one_hot)
-        yield f"Assumed: {where}any value may be missing if the model accepts that."
-    else:
+    yield from of_space(assumed, features)
+    spare = [x for x in rule.assumptions.guesses if x not in assumed.guesses]
+    if spare and rule.kind != "strong" and (rule.lower_bound or 0) > _TWO_DUMMIES:
+        names = ", ".join(value_text(group.name) for group in spare)
+        yield f"Guessed, for the size alone: at most one category holds for each of {names}."
+
+
+def of_space(space: Assumptions, features: Sequence[Feature]) -> Iterator[str]:
+    """The restrictions that were declared, or are the stated default."""
+    groups = space.theory.one_hot
+    dummies = {name for group in groups for name in group.columns}
+    free = [feature.name for feature in features if feature.name not in dummies]
+    present = [name for name in free if not space.has_gaps(name)]
+    if not space.allow_missing and not space.gaps:
         yield "Assumed: no value is missing."
-    if known := [_known(f.name, f.categories) for f in features if f.categories is not None]:
+    elif present and 2 * len(present) <= len(free):
+        yield f"Assumed: no value is missing in {_some(present)}."
+    elif present:
+        yield f"Assumed: values are missing only in {_some([x for x in free if x not in present])}."
+    closed = [x for x in features if x.name not in (*space.others, *space.unnamed)]
+    if known := [_known(x.name, x.categories) for x in closed if x.categories is not None]:
         yield f"Assumed: only categories that the model knows occur: {'; '.join(known)}."
+    declared = [group for group in groups if group.source == "declared"]
     for exhaustive, amount in ((True, "exactly"), (False, "at most")):
-        names = [value_text(g.name) for g in assumed.theory.one_hot if g.exhaustive == exhaustive]
-        if names:
-            yield f"Assumed: {amount} one category holds for each of {', '.join(names)}."
-    if lines := [printable(x.text) for x in assumed.theory.statements if x != assumed.where]:
+        if names := [_known(g.name, g.categories) for g in declared if g.exhaustive == exhaustive]:
+            yield f"Assumed: {amount} one category holds for each of {'; '.join(names)}."
+    if lines := [printable(x.text) for x in space.theory.statements if x != space.where]:
         yield f"Assumed: {'; '.join(lines)}."
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - 2 * _MOST_LISTED
+    return ", ".join(map(name_text, names[: 2 * _MOST_LISTED])) + f" and {more:,} more" * (more > 0)
 
 
 def _known(name: str, categories: Sequence[Value]) -> str:

@@ -13,8 +13,10 @@ from extract_rules.logic.decision_list import decision_list, single_condition
 from extract_rules.logic.formulas import And, Formula, size
 from extract_rules.logic.literals import Function, Linear, Literal, Subject, Value
 from extract_rules.logic.rules import RuleSet
+from extract_rules.logic.space import FRACTION
 from extract_rules.report.code import Language
 from extract_rules.report.phrases import unwrapped
+from extract_rules.report.table_tests import TableTests
 from extract_rules.wording import number_text
 
 _OPERATORS = {"==": "=", "!=": "<>", "in": "IN", "not in": "NOT IN"}
@@ -22,21 +24,23 @@ _TRUE, _FALSE = "1 = 1", "1 = 0"
 
 
 def render(rules: RuleSet) -> str:
-    language = Language(
-        partial(_literal, casts=dict(_casts(rules))), "AND", "OR", _TRUE, _FALSE, "--"
-    )
+    in_table = TableTests(rules.features)
+    casts = dict(_casts(rules))
+    casts |= {x: f"NULLIF({_name(x)}, {_value(marker)})" for x, marker in in_table.markers.items()}
+    language = Language(partial(_literal, casts=casts), "AND", "OR", _TRUE, _FALSE, "--")
     condition = single_condition(rules)
     if condition is not None:
-        return f"WHERE {_condition(condition, language)}\n"
+        return f"WHERE {_condition(in_table(condition), language)}\n"
     if all(rule.formula is None for rule in rules):
         return language.remarks(rules)
     decision = decision_list(rules)
     lines = [
-        f"    WHEN {language.expression(case.condition)} THEN {_value(case.label)}"
+        f"    WHEN {language.expression(in_table(case.condition))} THEN {_value(case.label)}"
         for case in decision.cases
     ] or [f"    WHEN {_FALSE} THEN NULL"]
-    otherwise = "NULL" if decision.otherwise is None else _value(decision.otherwise)
-    return "\n".join(["CASE", *lines, f"    ELSE {otherwise}", "END", language.remarks(rules)])
+    return "\n".join(
+        ["CASE", *lines, f"    ELSE {_value(decision.otherwise)}", "END", language.remarks(rules)]
+    )
 
 
 def _casts(rules: RuleSet) -> Iterator[tuple[str, str]]:
@@ -90,9 +94,13 @@ def _as_real(value: Value) -> Iterator[float]:
 def _subject(subject: Subject, casts: Mapping[str, str]) -> str:
     if isinstance(subject, Linear):
         products = (
-            f"{_double(weight)} * {_subject(name, casts)}" for name, weight in subject.weights
+            f"{_double(weight)} * " * (weight != 1 or name not in casts) + _subject(name, casts)
+            for name, weight in subject.weights
         )
         return f"({' + '.join(products)})"
+    if isinstance(subject, Function) and subject.name == FRACTION:
+        number = _subject(subject.arguments[0], casts)
+        return f"({number} - ROUND({number}))"
     if isinstance(subject, Function):
         return f"{_name(subject.name)}({', '.join(map(_name, subject.arguments))})"
     return casts.get(subject) or _name(subject)
@@ -102,7 +110,9 @@ def _name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _value(value: Value) -> str:
+def _value(value: Value | None) -> str:
+    if value is None:
+        return "NULL"
     if isinstance(value, str):
         return "'" + value.replace("'", "''") + "'"
     if isinstance(value, bool):

@@ -35,7 +35,8 @@ def _outcome(check: Check) -> str:
     if check.status == "unknown":
         return "Unknown: neither proved nor refuted."
     if check.rows is None or check.errors is None:
-        return "Holds: proved for every possible input." if check.status == "holds" else "Refuted."
+        proved = f"Holds: proved for every possible input{sentences.guessed(check.assumptions)}."
+        return proved if check.status == "holds" else "Refuted."
     rows = counted(check.rows, "row")
     if check.kind == "approximate" or check.min_fidelity is not None:
         verdict = "Holds: at least" if check.status == "holds" else "Refuted: less than"

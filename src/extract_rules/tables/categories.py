@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
@@ -12,6 +13,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from extract_rules.errors import ExtractRulesWarning
 from extract_rules.logic.features import Feature
 from extract_rules.logic.literals import Value
 from extract_rules.tables.sheet import Coded, Sheet
@@ -20,6 +22,7 @@ from extract_rules.tables.spellings import (
     MISSING,
     TRUTH,
     interval_text,
+    is_number,
     name_key,
     readings,
     tidy,
@@ -53,7 +56,28 @@ def as_categories(sheet: Sheet, position: int, cells: Coded, feature: Feature) -
             f"one of {listed(categories)}",
         )
     _check_apart(sheet, position, cells, values, categories)
+    if feature.accepts_unknown and feature.codes is None:
+        _warn_of_respelling(sheet, feature.name, cells.values, values)
     return cells.spread(values)
+
+
+def _warn_of_respelling(
+    sheet: Sheet, name: str, cells: Sequence[Any], values: Sequence[Any]
+) -> None:
+    """The model itself would take such a cell for a category that it does not know."""
+    respelt = {
+        cell: value
+        for cell, value in zip(cells, values, strict=True)
+        if isinstance(cell, str) and isinstance(value, str) and not is_number(cell)
+        if without_point_zero(unicodedata.normalize("NFC", cell.strip())) != value.strip()
+    }
+    if respelt:
+        warnings.warn(
+            f"{sheet.origin}: in the column {quoted(name)}, {listed(respelt)} was read as "
+            f"{listed(respelt.values())}. The model itself knows only its own spelling",
+            ExtractRulesWarning,
+            stacklevel=2,
+        )
 
 
 def _decoded(

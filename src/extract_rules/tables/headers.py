@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -26,7 +27,7 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Dummy:
+class DummyPlace:
     """A feature that is 1 where the column at `position` holds `category`."""
 
     position: int
@@ -105,7 +106,9 @@ def locate(sheet: Sheet, names: Sequence[str]) -> dict[str, int]:
     return {name: position for name, position in found.items() if uses[position] == 1}
 
 
-def locate_dummies(sheet: Sheet, names: Sequence[str], taken: Collection[int]) -> dict[str, Dummy]:
+def locate_dummies(
+    sheet: Sheet, names: Sequence[str], taken: Collection[int]
+) -> dict[str, DummyPlace]:
     """The names that `get_dummies` could have made from one of the sheet's other columns."""
     if sheet.names is None:
         return {}
@@ -118,7 +121,7 @@ def locate_dummies(sheet: Sheet, names: Sequence[str], taken: Collection[int]) -
         for attribute, category in _splits(name):
             position = columns.get(name_key(attribute))
             if position is not None and position not in taken:
-                found[name] = Dummy(position, category)
+                found[name] = DummyPlace(position, category)
     return found
 
 
@@ -162,6 +165,19 @@ def _is_numbering(row: Sequence[str], width: int) -> bool:
 
 
 def as_spelled_in(available: Collection[str], names: Sequence[str]) -> list[str]:
-    """A model's column names as a table has them. LightGBM turns spaces into underscores."""
-    spellings = {name.strip().replace(" ", "_"): name.strip() for name in available}
+    """A model's column names as a table has them.
+
+    LightGBM turns spaces into underscores, and ONNX's converter all that no identifier may hold.
+    """
+    stripped = [name.strip() for name in available]
+    spellings = {re.sub(r"[^\w+]|^(?=\d)", "_", name): name for name in stripped}
+    spellings |= {name.replace(" ", "_"): name for name in stripped}
     return [name if name in available else spellings.get(name, name) for name in names]
+
+
+def check_present(sheet: Sheet, absent: Sequence[str]) -> None:
+    if absent:
+        raise InputError(
+            f"{sheet.origin} lacks the column{'s' * (len(absent) > 1)} {listed(absent)}: add or "
+            f"rename {'them' if len(absent) > 1 else 'it'} (it has {listed(sheet.names or ())})"
+        )

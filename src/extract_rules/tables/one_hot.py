@@ -4,48 +4,71 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.errors import InputError
-from extract_rules.logic.features import Feature
-from extract_rules.logic.literals import Literal
-from extract_rules.logic.table import Table
+from extract_rules.logic.features import Dummy, Feature
+from extract_rules.logic.literals import Literal, Value
+from extract_rules.logic.table import Table, literal_holds
 from extract_rules.logic.theory import OneHot
-from extract_rules.wording import listed, quoted
+from extract_rules.wording import listed, quoted, value_text
 
 SEPARATORS = "_=.:"
 """What may stand between an attribute and its value in the name of a dummy column."""
 
+_ZERO_OR_ONE = Literal("", "in", (0, 1), missing=True)
 
-def one_hot_groups(
-    spec: str | Sequence[str] | None,
-    features: Sequence[Feature],
-    rows: Table | None,
-    *,
-    letters: Iterable[Literal] = (),
+
+def guessed_groups(
+    features: Sequence[Feature], rows: Table | None, letters: Iterable[Literal] = ()
 ) -> tuple[OneHot, ...]:
-    """The groups that `one_hot` asks for: "auto", "none" or prefixes.
+    """The groups that the names suggest and any rows fit. All the dummies of each may be 0."""
+    return tuple(_discover(_dummies(features, rows, letters), 1, rows))
 
-    None takes only groups that the rows confirm. Without rows, the model's `letters` keep "auto"
-    from grouping columns that are split anywhere but between 0 and 1.
-    """
-    if spec == "none" or (spec is None and rows is None):
-        return ()
+
+def table_groups(features: Sequence[Feature]) -> tuple[OneHot, ...]:
+    """The groups that were worked out from the table's own columns."""
+    members: dict[str, dict[str, Dummy]] = defaultdict(dict)
+    for feature in features:
+        if (dummy := feature.dummy_of) is not None:
+            members[dummy.column][feature.name] = dummy
+    groups = []
+    for column, dummies in members.items():
+        words = tuple("nan" if x.cells[0] is None else _word(x.cells[0]) for x in dummies.values())
+        other = next(iter(dummies.values())).other
+        named = None if other is None else _word(other)
+        groups.append(
+            OneHot(column, tuple(dummies), words, exhaustive=False, source="table", other=named)
+        )
+    return tuple(groups)
+
+
+def dummies_named(name: str, features: Sequence[Feature], rows: Table | None) -> list[str]:
+    """Every column that may be a dummy of this attribute, whatever groups were found."""
+    worked_out = [x.name for x in features if x.dummy_of and x.dummy_of.column == name]
+    starts = (*_with_separators(name), *_with_separators(name.replace(" ", "_")))
+    named = [x.name for x in features if x.name.startswith(starts) and x.dummy_of is None]
+    if rows is not None:
+        named = [x for x in named if literal_holds(_ZERO_OR_ONE, rows.columns[x]).all()]
+    return worked_out + named
+
+
+def _word(cell: Value) -> str:
+    return cell if isinstance(cell, str) else value_text(cell)
+
+
+def _dummies(
+    features: Sequence[Feature], rows: Table | None, letters: Iterable[Literal]
+) -> list[str]:
+    """Without rows, a column that is split anywhere but between 0 and 1 is none."""
     names = [f.name for f in features if f.categories is None and f.counts is None]
-    if rows is None:
-        measured = measured_columns(letters)
-        dummies = [name for name in names if name not in measured]
-    else:
-        dummies = [name for name in names if _is_binary(rows.columns[name])]
-    if spec is None or spec == "auto":
-        groups = list(_discover(dummies, 1, rows))
-    else:
-        prefixes = spec.split(",") if isinstance(spec, str) else spec
-        groups = _declared([prefix.strip() for prefix in prefixes], names, dummies, rows)
-    order = {name: position for position, name in enumerate(names)}
-    return tuple(sorted(groups, key=lambda group: order[group.columns[0]]))
+    if rows is not None:
+        return [name for name in names if _is_binary(rows.columns[name])]
+    measured = measured_columns(letters)
+    return [name for name in names if name not in measured]
 
 
 def measured_columns(letters: Iterable[Literal]) -> set[str]:
@@ -84,12 +107,17 @@ def _discover(names: Sequence[str], start: int, rows: Table | None) -> Iterator[
         if divides:
             yield from _discover(members, len(prefix), rows)
         else:
-            yield _group(prefix, members, rows)
+            yield _group(prefix, members)
 
 
-def _declared(
-    prefixes: Sequence[str], names: Sequence[str], dummies: Sequence[str], rows: Table | None
-) -> list[OneHot]:
+def declared_groups(
+    prefixes: Sequence[str],
+    features: Sequence[Feature],
+    rows: Table | None,
+    letters: Iterable[Literal] = (),
+) -> tuple[OneHot, ...]:
+    """The user says that exactly one dummy of each is 1. A lone dummy may be 0 too."""
+    names, dummies = [feature.name for feature in features], _dummies(features, rows, letters)
     groups: list[OneHot] = []
     # The longest prefix goes first, so that "job" leaves "job_level_1" to "job_level".
     for prefix in sorted(set(prefixes), key=lambda prefix: (-len(prefix), prefix)):
@@ -108,8 +136,9 @@ def _declared(
                 f"`one_hot` {quoted(prefix)} does not fit the data, since row {clashes[0] + 1} has "
                 "more than one of those columns set: leave the prefix out"
             )
-        groups.append(_group(starts[0], members, rows))
-    return groups
+        group = _group(starts[0], members)
+        groups.append(replace(group, exhaustive=len(members) > 1, source="declared"))
+    return tuple(groups)
 
 
 def _with_separators(prefix: str) -> tuple[str, ...]:
@@ -120,7 +149,7 @@ def _ones(members: Sequence[str], rows: Table) -> NDArray[np.float64]:
     return sum((rows.columns[name] for name in members), np.zeros(len(rows)))
 
 
-def _group(prefix: str, members: Sequence[str], rows: Table | None) -> OneHot:
-    exhaustive = len(members) > 1 if rows is None else bool((_ones(members, rows) == 1).all())
+def _group(prefix: str, members: Sequence[str]) -> OneHot:
     categories = tuple(name[len(prefix) :] for name in members)
-    return OneHot(prefix.rstrip(SEPARATORS) or prefix, tuple(members), categories, exhaustive)
+    name = prefix.rstrip(SEPARATORS) or prefix
+    return OneHot(name, tuple(members), categories, exhaustive=False, source="guess")

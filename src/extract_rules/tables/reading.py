@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from extract_rules import files
 from extract_rules.errors import ExtractRulesWarning, InputError
-from extract_rules.logic.features import Feature
+from extract_rules.logic.features import Dummy, Feature
 from extract_rules.logic.table import Table, is_missing
 from extract_rules.tables import frames, headers
-from extract_rules.tables.categories import as_categories, matched, plain
+from extract_rules.tables.categories import as_categories, plain
 from extract_rules.tables.delimited import delimited_sheet
+from extract_rules.tables.dummies import dummy_columns
 from extract_rules.tables.numbers import as_numbers, column_readings
 from extract_rules.tables.sheet import Cells, Coded, Sheet, default_names
 from extract_rules.tables.spellings import SURELY_MISSING, is_number, tidy
@@ -39,6 +40,20 @@ class Reading:
     dtypes: Mapping[str, np.dtype[Any]]
     """The type that each numeric column had at its source."""
     remarks: tuple[str, ...]
+    dummies: Mapping[str, Dummy]
+    """How each dummy was worked out."""
+    named: Collection[str]
+    """The columns that have codes, and hold their names."""
+
+    def as_held(self, feature: Feature) -> Feature:
+        """The feature with what exports must know of how this table holds it."""
+        dummy, holds_names = self.dummies.get(feature.name), feature.name in self.named
+        if (dummy, holds_names) == (feature.dummy_of, feature.holds_names):
+            return feature
+        if dummy is not None and feature.categories is not None:
+            # A booster may have been told that its dummies are categories. Here they are 0 or 1.
+            feature = replace(feature, categories=None, is_complete=True)
+        return replace(feature, dummy_of=dummy, holds_names=holds_names)
 
 
 def read_table(source: Any, features: Sequence[Feature] | None = None) -> Table:
@@ -90,23 +105,29 @@ def read_features(
     absent = [f.name for f in features if f.name not in positions and _may_be_dummy(f)]
     candidates = [name for name in absent if name not in measured]
     dummies = headers.locate_dummies(sheet, candidates, set(positions.values()))
-    _check_present(sheet, [f.name for f in features if f.name not in positions.keys() | dummies])
+    headers.check_present(
+        sheet, [f.name for f in features if f.name not in positions.keys() | dummies]
+    )
     numeric = {positions[f.name] for f in features if f.name in positions and f.categories is None}
     needed = {*positions.values(), *(dummy.position for dummy in dummies.values())}
     cells = sheet.read(needed, needed - numeric)
     numbers = as_numbers(sheet, {position: cells[position] for position in sorted(numeric)})
-    columns, remarks = _dummy_columns(sheet, cells, dummies)
+    established = {feature.name for feature in features if feature.dummy_of}
+    columns, worked_out, remarks = dummy_columns(sheet, cells, dummies, established)
+    named = []
     for feature in features:
         if (position := positions.get(feature.name)) is None:
-            if feature.categories is not None:
-                columns[feature.name] = columns[feature.name].astype(int).astype(object)
             continue
         if feature.categories is None:
-            columns[feature.name] = numbers[position]
+            columns[feature.name] = feature.without_marker(numbers[position])
         else:
             coded = _coded(cells[position])
             columns[feature.name] = as_categories(sheet, position, coded, feature)
             remarks += _unknown_categories(feature, columns[feature.name])
+            if feature.codes and not set(coded.values).isdisjoint(feature.categories):
+                named.append(feature.name)
+            if feature.missing_is is not None and sheet.source is not None:
+                _check_gap_spelling(sheet, position, feature)
         gaps = is_missing(columns[feature.name])
         if len(gaps) > 1 and gaps.all() and not is_sparse:
             remarks.append(f"the column {quoted(feature.name)} has no values at all")
@@ -117,7 +138,7 @@ def read_features(
     dtypes = {name: c.dtype for name, c in sources.items() if not isinstance(c, Coded)}
     table = Table({f.name: columns[f.name] for f in features}, sheet.length, sheet.source)
     _warn_of_units(sheet, table)
-    return Reading(table, positions, dtypes, tuple(remarks))
+    return Reading(table, positions, dtypes, tuple(remarks), worked_out, named)
 
 
 def _with_word_counts(
@@ -129,7 +150,7 @@ def _with_word_counts(
     if sheet.names is None and sheet.width > 1:
         sheet = replace(sheet, names=default_names(sheet.width))
     positions = headers.locate(sheet, texts)
-    _check_present(sheet, [name for name in texts if name not in positions])
+    headers.check_present(sheet, [name for name in texts if name not in positions])
     reading = read_features(replace(sheet, names=sheet.names or tuple(texts)), others, measured)
     columns = {**reading.table.columns, **count_words(sheet, positions, wanted)}
     table = replace(reading.table, columns={f.name: columns[f.name] for f in features})
@@ -153,14 +174,6 @@ def _sheet_in_file(path: files.PathLike, expected: Collection[str]) -> Sheet:
     return delimited_sheet(files.decode(content, name), name, expected)
 
 
-def _check_present(sheet: Sheet, absent: Sequence[str]) -> None:
-    if absent:
-        raise InputError(
-            f"{sheet.origin} lacks the column{'s' * (len(absent) > 1)} {listed(absent)}: add or "
-            f"rename {'them' if len(absent) > 1 else 'it'} (it has {listed(sheet.names or ())})"
-        )
-
-
 def _may_be_dummy(feature: Feature) -> bool:
     """A booster may have been told that its dummies are categories."""
     return feature.categories is None or set(feature.categories) in ({0, 1}, {0, 1, 2})
@@ -170,51 +183,18 @@ def _coded(cells: Cells) -> Coded:
     return cells if isinstance(cells, Coded) else Coded.of(cells)
 
 
-def _dummy_columns(
-    sheet: Sheet, cells: Mapping[int, Cells], dummies: Mapping[str, headers.Dummy]
-) -> tuple[dict[str, NDArray[Any]], list[str]]:
-    """Work out dummy columns from raw ones, as `get_dummies` does."""
-    groups: dict[int, dict[str, str]] = defaultdict(dict)
-    for name, dummy in dummies.items():
-        groups[dummy.position][dummy.category] = name
-    columns: dict[str, NDArray[Any]] = {}
-    remarks = []
-    for position, group in groups.items():
-        coded = _coded(cells[position])
-        found = matched(sheet, position, coded, list(group), literally=False)
-        values = ["nan" if value is None and "nan" in group else value for value in found]
-        _check_unmatched(sheet, position, group, set(values))
-        for category, name in group.items():
-            columns[name] = np.array([float(value == category) for value in values])[coded.codes]
-        others = [value for value in dict.fromkeys(values) if value not in (*group, None)]
-        # With drop_first, one category has no column.
-        if len(others) > 1:
-            remarks.append(
-                f"the model has no dummy column for {listed(others)} in the column "
-                f"{quoted((sheet.names or ())[position])}, so it treats them all alike"
+def _check_gap_spelling(sheet: Sheet, position: int, feature: Feature) -> None:
+    cells = frames.frame_of(sheet.source).iloc[:, position]
+    for row, cell in enumerate(cells.tolist() if cells.dtype == object else ()):
+        spelling = "None" if cell is None else "NaN" if isinstance(cell, float) else None
+        if spelling not in (None, feature.missing_is) and (cell is None or cell != cell):
+            raise sheet.error(
+                row,
+                position,
+                f"the model treats None and NaN differently, and here missing means "
+                f"{feature.missing_is}, not {spelling}: write gaps as {feature.missing_is}, or "
+                "give rows like these as `data`",
             )
-    return columns, remarks
-
-
-def _check_unmatched(
-    sheet: Sheet, position: int, group: Mapping[str, str], values: set[Any]
-) -> None:
-    """A feature that no row's category explains may be no dummy at all, but a missing column."""
-    first, *rest = values - {None} or {None}
-    # Every row may have the one category that drop_first leaves without a column.
-    is_lone_word = not rest and isinstance(first, str) and not is_number(first)
-    if not (is_lone_word or group.keys() & values):
-        _check_present(sheet, list(group.values()))
-    if unmatched := [
-        category for category in group if category not in values and category != "nan"
-    ]:
-        warnings.warn(
-            f"no row of {sheet.origin} has {listed(unmatched)} in the column "
-            f"{quoted((sheet.names or ())[position])}, so 0 was used throughout for "
-            f"{listed(group[category] for category in unmatched)}",
-            ExtractRulesWarning,
-            stacklevel=2,
-        )
 
 
 def _unknown_categories(feature: Feature, column: NDArray[Any]) -> list[str]:

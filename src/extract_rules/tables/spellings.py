@@ -83,6 +83,15 @@ def without_point_zero(text: str) -> str:
     return re.sub(r"\.0(?=[],)])", "", text) if _INTERVAL.fullmatch(text) else text
 
 
+def with_point_zero(text: str) -> str:
+    """The text, with "(0, 2.5]" as "(0.0, 2.5]"."""
+    return re.sub(r"(?<=[(\[ ])(-?\d+)(?=[],)])", r"\1.0", text) if is_interval(text) else text
+
+
+def is_interval(value: object) -> bool:
+    return isinstance(value, str) and _INTERVAL.fullmatch(value) is not None
+
+
 def readings(text: str) -> Readings:
     if PLAIN_NUMBER.fullmatch(text):
         number = float(text)

@@ -15,14 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from extract_rules.logic.features import Feature
+from extract_rules.logic.features import Feature, unlike
 from extract_rules.logic.literals import Literal, Subject, Value
 from extract_rules.logic.table import Table, literal_holds
-
-
-@dataclass(frozen=True)
-class _Unseen:
-    """Stands for any category that the model does not know."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +57,7 @@ class Axis:
     def points(self) -> NDArray[Any]:
         """One value from each cell."""
         if self.categories is not None:
-            return np.array([*self.categories, _Unseen(), None], dtype=object)
+            return np.array([*self.categories, unlike(self.categories), None], dtype=object)
         beyond = self.cuts[-1] + max(1.0, abs(self.cuts[-1]) / 1024) if len(self.cuts) else 0.0
         return np.concatenate([self.cuts, [beyond, np.nan]])
 
@@ -72,7 +67,7 @@ class Axis:
             return literal_holds(literal, self.points)
         # Thousands of categories are looked up, not compared one by one.
         member, other, missing = literal_holds(
-            literal, np.array([literal.members[0], _Unseen(), None], dtype=object)
+            literal, np.array([literal.members[0], object(), None], dtype=object)
         )
         passing = np.full(self.missing_cell + 1, other)
         passing[[self._codes[x] for x in literal.members if x in self._codes]] = member

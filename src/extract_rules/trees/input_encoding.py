@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 
-from extract_rules.logic.features import Feature
+from extract_rules.logic.features import Feature, unlike
 from extract_rules.logic.formulas import And, Formula
 from extract_rules.logic.literals import Function, Linear, Literal, Subject, Value, columns_of
 from extract_rules.logic.theory import OneHot, Theory
@@ -25,11 +25,17 @@ class InputEncoding:
     """Turns formulas into propositions. Only the columns in `missing` can lack a value."""
 
     def __init__(
-        self, smt: Smt, features: Sequence[Feature], theory: Theory, missing: Collection[str]
+        self,
+        smt: Smt,
+        features: Sequence[Feature],
+        theory: Theory,
+        missing: Collection[str],
+        others: Collection[str] = (),
     ) -> None:
+        """Only the columns in `others` can hold a category that is not listed."""
         self.smt = smt
         self._categories = {f.name: f.categories for f in features if f.categories is not None}
-        self._whole, self._missing = theory.integers, missing
+        self._whole, self._missing, self._others = theory.integers, missing, others
         self._true = smt.all_of([])
         self._literals: dict[Literal, int] = {}
         self._gaps: dict[Subject, int] = {}
@@ -63,7 +69,9 @@ class InputEncoding:
 
     def category(self, name: str) -> Value:
         chosen = (value for value, p in self._choices.get(name, {}).items() if self.smt.holds(p))
-        return next(chosen, self._categories[name][0])
+        known = self._categories[name]
+        is_other = name in self._choices and name in self._others
+        return next(chosen, unlike([*self._choices[name]]) if is_other else known[0])
 
     def interval(self, name: str) -> tuple[float, float]:
         """The column is above the first number, and at most the second."""
@@ -111,7 +119,13 @@ class InputEncoding:
 
     def _equals(self, subject: Subject, value: Value) -> int:
         if isinstance(subject, str) and subject in self._categories:
-            return self._choice(subject).get(value, -self._true)
+            choices = self._choice(subject)
+            if value not in choices and subject in self._others:
+                named = self.smt.proposition()
+                for earlier in choices.values():
+                    self.smt.add(-named, -earlier)
+                choices[value] = named
+            return choices.get(value, -self._true)
         if isinstance(value, str):
             return -self._true
         if isinstance(subject, Linear):
@@ -123,7 +137,8 @@ class InputEncoding:
     def _choice(self, name: str) -> dict[Value, int]:
         if name not in self._choices:
             self._choices[name] = {v: self.smt.proposition() for v in self._categories[name]}
-            self.smt.add(*self._choices[name].values())
+            if name not in self._others:
+                self.smt.add(*self._choices[name].values())
             self.smt.at_most_one(list(self._choices[name].values()))
         return self._choices[name]
 

@@ -127,6 +127,11 @@ def _shared(one: Feature, other: Feature) -> Feature:
             f"one model reads {quoted(one.name)} as text and the other as numbers, so no row suits "
             "both: put the encoder in the second one's Pipeline, or rename its column"
         )
+    if one.marker != other.marker:
+        raise InputError(
+            f"the models take different numbers for a missing {quoted(one.name)}: fit both with "
+            "the same marker, or with NaN"
+        )
     return Feature(
         one.name,
         None if is_numeric else categories,
@@ -134,6 +139,11 @@ def _shared(one: Feature, other: Feature) -> Feature:
         one.accepts_unknown and other.accepts_unknown,
         as_seen=one.as_seen if one.as_seen is other.as_seen else None,
         absent_is_missing=one.absent_is_missing and other.absent_is_missing,
+        is_complete=one.is_complete and other.is_complete,
+        learnt_gaps=one.learnt_gaps or other.learnt_gaps,
+        marker=one.marker,
+        missing_is=one.missing_is or other.missing_is,
+        dummy_of=one.dummy_of,
     )
 
 

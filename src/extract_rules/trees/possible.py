@@ -27,13 +27,19 @@ _REMEMBERED = 50_000
 class Possible:
     """Judges tests on one column, or one group of dummies, by their cells, and the rest with Z3.
 
-    Only the columns in `missing` can lack a value. The theory must not be contradictory. Methods
-    raise TimeoutError once the clock has expired.
+    Only the columns in `missing` can lack a value, and those in `others` hold an unlisted category.
+    The theory must not be contradictory. Methods raise TimeoutError once the clock has expired.
     """
 
     def __init__(
-        self, features: Sequence[Feature], theory: Theory, missing: Collection[str], clock: Clock
+        self,
+        features: Sequence[Feature],
+        theory: Theory,
+        missing: Collection[str],
+        clock: Clock,
+        others: Collection[str] = (),
     ) -> None:
+        self._others = others
         self._features = {feature.name: feature for feature in features}
         self.theory, self._missing, self._clock = theory, missing, clock
         stated = {x.feature for line in theory.statements for x in formulas.literals(line.formula)}
@@ -102,7 +108,7 @@ class Possible:
         axis = Grid(features, tests).axes[0]
         cells = np.logical_and.reduce([axis.passing(test) for test in tests])
         cells[axis.missing_cell] &= self.can_be_missing(subject)
-        if axis.categories is not None:
+        if axis.categories is not None and subject not in self._others:
             cells[len(features[0].categories or ()) : axis.missing_cell] = False
         return bool(cells.any())
 
@@ -121,4 +127,5 @@ class Possible:
         from extract_rules.trees.input_encoding import InputEncoding
         from rule_solvers.sat.smt import Smt
 
-        return InputEncoding(Smt(), tuple(self._features.values()), self.theory, self._missing)
+        features = tuple(self._features.values())
+        return InputEncoding(Smt(), features, self.theory, self._missing, self._others)

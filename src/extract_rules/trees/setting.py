@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from extract_rules.errors import InputError
 from extract_rules.logic.features import Feature
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.measure import allowed
-from extract_rules.logic.rules import Assumptions
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import Table
 from extract_rules.trees.ensemble import Ensemble
 from extract_rules.trees.grid import Grid
@@ -97,22 +96,27 @@ class Setting:
     @cached_property
     def may_be_missing(self) -> frozenset[str]:
         """The columns in which the whole space has missing values."""
-        allowed = self.assumptions.allow_missing
-        return frozenset(f.name for f in self.features if allowed and f.accepts_missing)
+        space = self.assumptions
+        return frozenset(
+            x.name for x in self.features if x.accepts_missing and space.has_gaps(x.name)
+        )
 
     @cached_property
     def in_space(self) -> NDArray[np.bool_]:
-        """The rows that a whole-space rule speaks of: known categories, the theory kept, and no
-        missing values unless those are allowed."""
+        """The rows that a claim about every input speaks of."""
         if self.rows is None:
             return np.zeros(0, dtype=bool)
-        kept = allowed(self.assumptions.theory, self.rows)
-        for index, axis in enumerate(self.grid.axes):
-            if not self.assumptions.allow_missing:
-                kept &= self.cells[:, index] != axis.missing_cell
-            if axis.categories is not None:
-                kept &= self.cells[:, index] != len(axis.categories)
-        return kept
+        return self.assumptions.contains(self.features, self.rows)
+
+    def under(self, assumptions: Assumptions) -> Setting:
+        """The same model and rows in another space, with all that was worked out for them."""
+        if assumptions == self.assumptions:
+            return self
+        other = replace(self, assumptions=assumptions)
+        if assumptions.vote == self.assumptions.vote:
+            known = vars(self).keys() - vars(other).keys() - {"may_be_missing", "in_space"}
+            vars(other).update({name: vars(self)[name] for name in known})
+        return other
 
     @cached_property
     def model_hash(self) -> str | None:

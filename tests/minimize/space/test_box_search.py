@@ -16,8 +16,7 @@ from extract_rules.check.proofs import Tolls
 from extract_rules.check.replay import BadProofError, Replay
 from extract_rules.logic.formulas import And, Or
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.measure import allowed
-from extract_rules.logic.rules import Assumptions
+from extract_rules.logic.space import Assumptions, allowed
 from extract_rules.logic.table import Table, holds
 from extract_rules.logic.theory import Statement, Theory
 from extract_rules.minimize.space.arena import arenas

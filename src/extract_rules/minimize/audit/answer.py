@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from extract_rules.check.claims import UnconfirmedError
 from extract_rules.errors import SelfCheckError
-from extract_rules.logic.audits import AuditCheck
+from extract_rules.logic.audits import AuditCheck, Input
 from extract_rules.logic.rules import Rule, TargetName
 from extract_rules.logic.table import Table, is_missing, plain_value
 from extract_rules.minimize.audit.outcomes import Outcome
@@ -22,6 +22,7 @@ from extract_rules.minimize.space.domain import Space
 from extract_rules.options import as_flags
 from extract_rules.trees.derived_targets import Answered
 from extract_rules.trees.setting import Setting
+from extract_rules.wording import listed
 from rule_solvers.clock import Clock, UndecidedError
 
 _MADE_UP_ROWS = 500
@@ -45,7 +46,9 @@ def settle(
     check: AuditCheck, outcome: Outcome, columns: tuple[str, ...], trend: int, clock: Clock
 ) -> tuple[AuditCheck, NDArray[np.bool_] | None]:
     """The check filled in, and the affected rows if they are known. `trend` is as in `Partners`."""
-    setting = outcome.setting
+    whole = outcome.setting
+    setting = whole.under(whole.assumptions.usual(whole.features, whole.rows))
+    outcome, opened = outcome.under(setting), outcome.under(whole.under(whole.assumptions.opened))
     space = Space(setting.ensemble, setting.assumptions)
     partners = Partners(outcome, space, columns, trend)
     made_up = partners.made_up(_MADE_UP_ROWS)
@@ -58,19 +61,16 @@ def settle(
             break
     if pair is None:
         part = clock if rows is None else clock.share(_SEARCH_SHARE)
-        try:
-            search = PairSearch(outcome, space, columns, trend, part)
-            search.check_on(*partners.some_pairs(made_up)[:: trend or 1])
-            if (pair := search.find(part)) is None:
-                check = replace(check, status="holds", notes=_of_proof(search, outcome))
-                with suppress(TimeoutError):
-                    if not search.has_pairs(clock):
-                        check = replace(check, notes=(*check.notes, _NO_PAIRS))
-            else:
-                pair = pair.take(np.arange(2)[:: trend or 1])
-                pair = partners.nearest(pair.take(np.arange(1))) or pair
-        except (TimeoutError, UndecidedError, UnconfirmedError) as error:
-            check = replace(check, notes=(as_flags(_UNKNOWN[type(error)]),))
+        is_wider = opened.setting.assumptions != setting.assumptions
+        check, pair = _search(check, opened, columns, trend, part.share(0.7 if is_wider else 1))
+        if is_wider and check.status != "holds":
+            usual, nearer = _search(check, outcome, columns, trend, part)
+            if nearer is None and usual.status == "holds":
+                check = replace(check, notes=(*check.notes, _holds_if_usual(setting, whole)))
+            if nearer is None and pair is not None:
+                refuted = _refuted(replace(check, is_unusual=True), opened, columns, trend, pair)
+                check, nearer = replace(refuted, notes=check.notes), None
+            pair = nearer
     affected = None
     if rows is not None:
         found, is_all = np.zeros(len(rows), dtype=bool), True
@@ -86,9 +86,46 @@ def settle(
     return check if pair is None else _refuted(check, outcome, columns, trend, pair), affected
 
 
+def _search(
+    check: AuditCheck, outcome: Outcome, columns: tuple[str, ...], trend: int, clock: Clock
+) -> tuple[AuditCheck, Table | None]:
+    """The check, if it is proved in the outcome's space, or else any pair that was found."""
+    space = Space(outcome.setting.ensemble, outcome.setting.assumptions)
+    partners = Partners(outcome, space, columns, trend)
+    try:
+        search = PairSearch(outcome, space, columns, trend, clock)
+        search.check_on(*partners.some_pairs(partners.made_up(_MADE_UP_ROWS))[:: trend or 1])
+        pair = search.find(clock)
+    except (TimeoutError, UndecidedError, UnconfirmedError) as error:
+        return replace(check, notes=(as_flags(_UNKNOWN[type(error)]),)), None
+    if pair is not None:
+        pair = pair.take(np.arange(2)[:: trend or 1])
+        return check, partners.nearest(pair.take(np.arange(1))) or pair
+    check = replace(check, status="holds", notes=_of_proof(search, outcome))
+    with suppress(TimeoutError):
+        if not search.has_pairs(clock):
+            check = replace(check, notes=(*check.notes, _NO_PAIRS))
+    return check, None
+
+
+def _holds_if_usual(usual: Setting, whole: Setting) -> str:
+    """What the rows suggest and nobody declared, and how to declare it."""
+    narrow, wide = usual.assumptions, whole.assumptions.opened
+    groups = [group.name for group in narrow.theory.one_hot if group not in wide.theory.one_hot]
+    parts = [f"one category of {listed(groups)} (`one_hot`)"] * bool(groups)
+    if others := [name for name in wide.others if name not in narrow.others]:
+        parts.append(f"only the listed categories of {listed(others)} (`where`)")
+    if gaps := [name for name in wide.gaps if not narrow.has_gaps(name)]:
+        parts.append(f"no gap in {listed(gaps)} (`where`)")
+    return as_flags(f"It holds if you declare {' and '.join(parts)}.")
+
+
 def describe(setting: Setting, affected: NDArray[np.bool_], words: str, clock: Clock) -> Rule:
     """A short rule for the affected ones among the rows that are possible inputs."""
-    rows = _possible_rows(setting, Space(setting.ensemble, setting.assumptions))
+    assert setting.rows is not None
+    rows = setting.rows
+    if len(affected) < len(rows):
+        rows = _possible_rows(setting, Space(setting.ensemble, setting.assumptions))
     target = Answered(lambda _: affected, np.asarray, "only rows were tried", judges_any_row=False)
     target.name = TargetName(words)
     part = clock.share(min(1.0, _SECONDS_FOR_A_RULE / (clock.remaining or 1.0)))
@@ -105,11 +142,7 @@ def _of_proof(search: PairSearch, outcome: Outcome) -> tuple[str, ...]:
     return (_BY_EACH_TREE,) * search.is_settled_by_each_tree + (_LIBRARY,) * outcome.trusts_library
 
 
-def _refuted(
-    check: AuditCheck, outcome: Outcome, columns: tuple[str, ...], trend: int, pair: Table
-) -> AuditCheck:
-    """The pair is checked from its values, whatever found it."""
-    setting = outcome.setting
+def as_inputs(pair: Table, setting: Setting) -> tuple[Input, Input]:
     first, second = (
         {
             name: None if is_missing(column)[side] else plain_value(column[side])
@@ -117,6 +150,15 @@ def _refuted(
         }
         for side in (0, 1)
     )
+    return first, second
+
+
+def _refuted(
+    check: AuditCheck, outcome: Outcome, columns: tuple[str, ...], trend: int, pair: Table
+) -> AuditCheck:
+    """The pair is checked from its values, whatever found it."""
+    setting = outcome.setting
+    first, second = as_inputs(pair, setting)
     before, after = outcome.of(setting.predictor.totals(setting.grid.cells(pair)))
     is_sound = all(first[name] == second[name] for name in first if name not in columns)
     if trend:

@@ -113,7 +113,13 @@ def doubled(setting: Setting, space: Space, twins: Twins, order: int, clock: Clo
     copies = (replace(x, name=twins.name(x.name)) for x in model.features if x.name in twins.names)
     vote = PairVote(model.vote.base * 2, precision=model.vote.precision, own=model.vote)
     both = Ensemble((*model.features, *copies), (), pairing.letters, tuple(trees), vote)
-    assumed = replace(assumed, vote="model", theory=assumed.theory | twins.theory(assumed.theory))
+    assumed = replace(
+        assumed,
+        vote="model",
+        theory=assumed.theory | twins.theory(assumed.theory),
+        gaps=(*assumed.gaps, *map(twins.name, assumed.gaps)),
+        others=(*assumed.others, *map(twins.name, assumed.others)),
+    )
     return Doubled(Setting(Model(both), assumed), np.concatenate(reached))
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +51,12 @@ class Outcome(ABC):
     def __init__(self, setting: Setting) -> None:
         self.setting, self.ensemble = setting, setting.ensemble
 
+    def under(self, setting: Setting) -> Self:
+        """The same outcome, in another space."""
+        other = copy.copy(self)
+        other.setting = setting
+        return other
+
     @abstractmethod
     def of(self, totals: NDArray[np.float64]) -> NDArray[Any]:
         """The outcome, in the model's own arithmetic, given rows of undivided totals."""
@@ -71,6 +78,13 @@ class Outcome(ABC):
     def _shown(self, answer: Any) -> Value:
         # The digits of a float32 are those that tell it from its neighbours.
         return float(str(answer))
+
+    def by_library(self, rows: Table) -> tuple[NDArray[Any], list[Value]] | None:
+        """The outcomes by the library's own code, if it can be asked, and the first two answers."""
+        answers = self._answers(rows)
+        if answers is None:
+            return None
+        return self._of_answers(answers), list(map(self._shown, answers[:2]))
 
     def replay(self, pair: Table) -> tuple[tuple[Value, Value], bool]:
         """The answers for two inputs of different outcomes, and whether the library gave them."""

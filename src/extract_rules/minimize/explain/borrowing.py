@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.logic.explanations import Change
-from extract_rules.logic.measure import allowed
+from extract_rules.logic.space import allowed
 from extract_rules.logic.table import is_missing
 from extract_rules.minimize.explain.edits import change_to
 from extract_rules.minimize.explain.moves import borrowed

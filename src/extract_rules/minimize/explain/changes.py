@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.logic.explanations import Change, Reach
-from extract_rules.logic.measure import allowed
+from extract_rules.logic.space import allowed
 from extract_rules.logic.table import Table
 from extract_rules.minimize.explain.edits import change_to, values_in_cells
 from extract_rules.minimize.explain.moves import Totals
@@ -100,6 +100,24 @@ class ChangeSearch:
             nearest=is_optimal and self._is_nearest and self._is_plain,
         )
 
+    def lower_bound(self, most: int, deadline: Clock, share: Clock) -> int:
+        """How many columns a change is proved to need, up to `most`."""
+        with until_stopped():
+            if self._is_plain and len(cells := self._moves()):
+                check_time(deadline)
+                succeeds, margins = self._tried(self._home, cells)
+                if succeeds.any():
+                    return 1
+                self._rank_columns(cells, margins)
+                self._bound = 2
+            while self._bound < min(most, self._size(self._best)):
+                self._rule_out_smallest(share)
+        return self._bound
+
+    def _rank_columns(self, cells: NDArray[np.intp], margins: NDArray[np.float64]) -> None:
+        ranked = self._offers.column_at[cells[np.argsort(-margins, kind="stable")]]
+        self._order = list(dict.fromkeys(ranked.tolist()))
+
     def _start(self, deadline: Clock, share: Clock) -> None:
         check_time(deadline)
         if self._is_plain:
@@ -118,8 +136,7 @@ class ChangeSearch:
             succeeds, margins = self._tried(point, cells)
             if point is self._home:
                 self._bound, self._is_nearest = (1, True) if succeeds.any() else (2, False)
-                ranked = column_at[cells[np.argsort(-margins, kind="stable")]]
-                self._order = list(dict.fromkeys(ranked.tolist()))
+                self._rank_columns(cells, margins)
             if succeeds.any():
                 nearest = cells[succeeds][self._distances[cells[succeeds]].argmin()]
                 self._offer(self._moved(point, nearest), clock)

@@ -37,6 +37,8 @@ class Conditions:
         self._attributes = [x for x in pool.attributes if not self._tested.isdisjoint(x.columns)]
         self._of_value = cache(lambda attribute, row: list(self._for(attribute, row)))
         self._shared, self._bound = cache(self._shared_thresholds), cache(_bound)
+        self._every = cache(self._every_threshold)
+        self._numbers: dict[object, Attribute] = {x.name: x for x in pool.attributes if x.is_number}
 
     def of(self, row: int) -> list[Condition]:
         return [x for a in self._attributes for x in self._of_value(a, int(a.alike[row]))]
@@ -69,6 +71,22 @@ class Conditions:
             if below != (len(seen) if is_upper else 0) and (below, is_upper) not in splits:
                 splits.add((below, is_upper))
                 yield self._bound(name, threshold, is_upper=is_upper)
+
+    def looser(self, literal: Literal) -> list[Literal]:
+        """The bounds at each of the model's further cuts, as long as they move some row."""
+        if not literal.is_threshold or (attribute := self._numbers.get(literal.feature)) is None:
+            return []
+        bounds, is_upper = self._every(attribute), literal.op == "<="
+        beyond = (
+            x for x in bounds[:: 1 if is_upper else -1] if (x > literal.threshold) == is_upper
+        )
+        return [Literal(attribute.name, literal.op, x) for x in beyond if x != literal.threshold]
+
+    def _every_threshold(self, attribute: Attribute) -> list[float]:
+        cuts, seen = self._cuts(attribute), attribute.ascending
+        below, first = np.unique(np.searchsorted(seen, cuts, "right"), return_index=True)
+        moving = cuts[first[(below > 0) & (below < len(seen))]]
+        return [cutting_like(cut, seen, whole=True) for cut in moving.tolist()]
 
     def _cuts(self, attribute: Attribute) -> NDArray[np.float64]:
         cuts = self._pool.setting.grid.axes[attribute.axes[0]].cuts

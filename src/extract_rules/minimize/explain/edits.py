@@ -42,7 +42,8 @@ def values_in_cells(
     axes = {x for axis in space.derived for x in (axis, *space.sources(axis))}
     names = [name for name in names if space.grid.position[name] in axes]
     features = space.ensemble.features
-    inputs = InputEncoding(Smt(), features, space.assumptions.theory, list(offered.columns))
+    every = list(offered.columns)
+    inputs = InputEncoding(Smt(), features, space.assumptions.theory, every, every)
     term = [literal for axis in sorted(axes) for literal in space.cell(axis, cells[axis])]
     finite = [x for x in term if not x.is_threshold or abs(x.threshold) < float("inf")]
     if names and inputs.smt.solve([inputs.formula(literal) for literal in finite], clock):

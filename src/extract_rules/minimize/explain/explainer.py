@@ -12,13 +12,13 @@ import numpy as np
 
 from extract_rules.logic.explanations import Change, Reason
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.measure import obeys
-from extract_rules.logic.table import is_missing
+from extract_rules.logic.rules import Status
+from extract_rules.logic.space import obeys
 from extract_rules.minimize.explain.borrowing import Borrower
 from extract_rules.minimize.explain.changes import Changer, ChangeSearch
 from extract_rules.minimize.explain.conditions import Condition, Conditions
 from extract_rules.minimize.explain.moves import Sample
-from extract_rules.minimize.explain.offers import Offers
+from extract_rules.minimize.explain.offers import Latitude, Offers
 from extract_rules.minimize.explain.pool import Pool, Rows, plain
 from extract_rules.minimize.explain.question import Explaining
 from extract_rules.minimize.explain.reasons import ReasonSearch
@@ -45,13 +45,17 @@ class Job:
     def is_provable(self) -> bool:
         return all(isinstance(target, TreeTarget) for target in self.decisions)
 
-    @cached_property
+    @property
     def setting(self) -> Setting:
-        """Where a row to explain has a gap, inputs with gaps count."""
-        pool, setting = self.pool, self.pool.setting
-        if not any(is_missing(x[pool.explained]).any() for x in pool.table.columns.values()):
-            return setting
-        return replace(setting, assumptions=replace(setting.assumptions, allow_missing=True))
+        return self.pool.setting
+
+    @cached_property
+    def open_pool(self) -> Pool:
+        """The same rows, in which no guess joins columns into one attribute."""
+        pool, space = self.pool, self.setting.assumptions
+        if not space.guesses:
+            return pool
+        return Pool(self.setting.under(space.opened), pool.table.take(pool.explained), None)
 
     @cached_property
     def sample(self) -> Rows:
@@ -69,7 +73,8 @@ class Explainer:
         self._holdout = Sample(pool, pool.held_out, decisions) if len(pool.held_out) else None
         self._conditions = Conditions(pool)
         # The printed thresholds must keep the rows to explain on their side too.
-        with_all = replace(job.setting, rows=pool.table)
+        with_all = replace(job.setting, rows=pool.table, assumptions=job.setting.assumptions.opened)
+        self._changers = cache(self._new_changer)
         self._sure = cache(lambda x: SureTerms(with_all, on_trees(decisions[x]), job.asked.seed))
 
     def reason(self, row: int, decision: int, deadline: Clock, share: Clock) -> Reason | None:
@@ -82,7 +87,13 @@ class Explainer:
         conditions = self._conditions.of(row) if term is None else [Condition(x, x) for x in term]
         with suppress(TimeoutError):
             search = ReasonSearch(
-                self._sample, self._reference, row, decision, conditions, deadline
+                self._sample,
+                self._reference,
+                row,
+                decision,
+                conditions,
+                self._conditions.looser,
+                deadline,
             )
             found = search.shortest(asked.keeps, max_size) if term is None else search.whole()
             if self._holdout is not None:
@@ -102,23 +113,42 @@ class Explainer:
         # Dummies that name no one category have no cell in their group's column.
         if not job.is_provable or not all(obeys(group, own)[0] for group in groups):
             return self._borrower.change(row, sought, deadline, inside=inside)
-        return ChangeSearch(self._changer_for(row), row, sought, inside=inside).run(deadline, share)
 
-    def _changer_for(self, row: int) -> Changer:
+        def search(latitude: Latitude) -> ChangeSearch:
+            return ChangeSearch(self._changer_for(row, latitude), row, sought, inside=inside)
+
+        change = search(Latitude.USUAL).run(deadline, share)
+        if change.status == "none":
+            return self._beyond_the_usual(search(Latitude.BLANKS).run(deadline, share))
+        if (change.lower_bound or 0) > 1 and self._rests_on_guesses:
+            bound = search(Latitude.OPEN).lower_bound(change.lower_bound or 0, deadline, share)
+            if bound < (change.lower_bound or 0):
+                status: Status = "unknown" if change.values is None else "feasible"
+                return replace(change, status=status, lower_bound=bound, nearest=False)
+        return change
+
+    def _beyond_the_usual(self, change: Change) -> Change:
+        if change.status == "none" and self._job.setting.assumptions.unnamed:
+            return Change(status="unknown", lower_bound=1)
+        return replace(change, is_unusual=change.values is not None)
+
+    @cached_property
+    def _rests_on_guesses(self) -> bool:
+        usual, opened = (self._changers(x).offers for x in (Latitude.USUAL, Latitude.OPEN))
+        return not np.array_equal(usual.offered, opened.offered) or usual.pool is not opened.pool
+
+    def _changer_for(self, row: int, latitude: Latitude) -> Changer:
         """Sums and functions read exact values, so the row's own need cells to themselves."""
-        space, columns = self._changer.offers.space, self._job.pool.table.columns
+        space, columns = self._changers(latitude).offers.space, self._job.pool.table.columns
         names = {str(space.axes[x].subject) for axis in space.derived for x in space.sources(axis)}
         values = ((name, columns[name][row]) for name in sorted(names))
         exact = [Literal(name, "==", x) for name, x in values if plain(x) is not None]
-        return self._new_changer(exact) if exact else self._changer
+        return self._new_changer(latitude, exact) if exact else self._changers(latitude)
 
-    @cached_property
-    def _changer(self) -> Changer:
-        return self._new_changer(())
-
-    def _new_changer(self, extra: Sequence[Literal]) -> Changer:
+    def _new_changer(self, latitude: Latitude, extra: Sequence[Literal] = ()) -> Changer:
         job = self._job
-        offers = Offers(job.pool, job.setting.assumptions, job.fixed, extra)
+        pool = job.pool if latitude is Latitude.USUAL else job.open_pool
+        offers = Offers(pool, latitude, job.fixed, extra)
         return Changer(offers, list(map(on_trees, job.decisions)))
 
     @cached_property

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import enum
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 
 from extract_rules.logic.formulas import TRUE
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.rules import Assumptions
 from extract_rules.logic.table import Table
 from extract_rules.logic.theory import Statement, Theory
 from extract_rules.minimize.explain.pool import Pool
@@ -30,28 +30,30 @@ _DIGITS_OF_SPREAD = 3
 _MOST_DIGITS = 17
 
 
-class _RowSpace(Space):
-    """A row may keep a category that the model does not know."""
+class Latitude(enum.Enum):
+    """How far from the ordinary a change may go."""
 
-    def _possible(self, index: int) -> NDArray[np.bool_]:
-        possible = super()._possible(index)
-        possible[:-1] |= self.axes[index].categories is not None
-        return possible
+    USUAL = enum.auto()
+    """Values like the rows': whole numbers stay whole, and a group has one of its categories."""
+    OPEN = enum.auto()
+    """Any value that nothing declared rules out."""
+    BLANKS = enum.auto()
+    """Those, or no value at all."""
 
 
 class Offers:
-    """The space in which rows change: whole-number columns stay whole, and gaps may stay.
-
-    The cells also tell apart the `extra` tests.
-    """
+    """The space in which rows change. Its cells also tell apart the `extra` tests."""
 
     def __init__(
-        self, pool: Pool, assumed: Assumptions, fixed: Collection[str], extra: Sequence[Literal]
+        self, pool: Pool, latitude: Latitude, fixed: Collection[str], extra: Sequence[Literal]
     ) -> None:
-        setting, self.pool = pool.setting, pool
-        whole = Theory((Statement("", TRUE, integers=pool.whole_numbers),))
-        assumed = replace(assumed, theory=assumed.theory | whole)
-        self.space = _RowSpace(setting.ensemble, assumed, extra=extra)
+        setting, self.pool, self._latitude = pool.setting, pool, latitude
+        assumed = setting.assumptions
+        if latitude is Latitude.USUAL:
+            whole = Theory((Statement("", TRUE, integers=pool.whole_numbers),))
+            assumed = assumed.usual(setting.features, pool.table)
+            assumed = replace(assumed, theory=assumed.theory | whole)
+        self.space = Space(setting.ensemble, assumed, extra=extra)
         grid = self.space.grid
         is_same = grid is setting.grid
         self.predictor = setting.predictor if is_same else Predictor(setting.ensemble, grid)
@@ -68,6 +70,24 @@ class Offers:
         self._edges, self._offered = cache(self._edges_of), cache(self._offered_for)
         self._settings = np.array(list(self._axis_cells()), dtype=np.intp).reshape(-1, 3).T
 
+    @cached_property
+    def offered(self) -> NDArray[np.bool_]:
+        """The cells that a change may move a column to."""
+        cells = self.columns.inputs.possible.copy()
+        for column, attribute in self.attributes.items():
+            first, end = self.starts[column : column + 2]
+            if attribute.group is None:
+                assumed = self.space.assumptions
+                cells[end - 1] &= self._latitude is Latitude.BLANKS or assumed.allow_missing
+            if attribute.group is None and not attribute.is_number:
+                known = self.pool.setting.features[attribute.axes[0]]
+                # Where the model lists its categories, another is a row's own affair.
+                is_offered = self._latitude is not Latitude.USUAL and not known.is_complete
+                cells[first + len(known.categories or ()) : end - 1] &= (
+                    is_offered or self._latitude is Latitude.BLANKS
+                )
+        return cells
+
     def home(self, row: int) -> Ints:
         return np.asarray(self.columns.points(self.space.grid.cells(self.pool.row(row)))[0])
 
@@ -78,6 +98,7 @@ class Offers:
             lender = int(self.attributes[column].alike[row])
             own = self._offered(column, lender, int(home[column]))[1]
             distances[self.starts[column] : self.starts[column + 1]] = own
+        distances[~self.offered] = BARRED
         distances[home] = 0
         return np.where(self.columns.inputs.possible, distances, BARRED)
 
@@ -121,8 +142,8 @@ class Offers:
             values = self.space.axes[index].points
             known = len(pool.setting.features[index].categories or ())
             counts = np.bincount(pool.cells[index, pool.reference], minlength=known)[:known]
-            distances = np.append(far + _rarity(counts), np.full(size - known, BARRED))
-        distances[-1] = far + size if attribute.name in pool.setting.may_be_missing else BARRED
+            distances = np.append(far + _rarity(counts), np.full(size - known, far + size))
+        distances[-1] = far + size + 1
         return values[:, None], distances
 
     def _numbers(self, column: int, row: int, home: int, far: int) -> tuple[NDArray[Any], Longs]:

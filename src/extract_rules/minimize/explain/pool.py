@@ -50,7 +50,9 @@ class Attribute:
         if self.group is None:
             return plain(rows.columns[self.name][row])
         named = zip(self.columns, self.group.categories, strict=True)
-        return next((category for name, category in named if rows.columns[name][row] == 1), None)
+        return next(
+            (category for name, category in named if rows.columns[name][row] == 1), self.group.other
+        )
 
 
 def plain(value: object) -> Value | None:

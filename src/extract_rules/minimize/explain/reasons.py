@@ -6,7 +6,9 @@ candidates by what each did to the margins when last tried, and asks the model o
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from typing import TypeAlias
@@ -16,6 +18,7 @@ from numpy.typing import NDArray
 
 from extract_rules.logic.explanations import Reason
 from extract_rules.logic.formulas import Term
+from extract_rules.logic.literals import Literal
 from extract_rules.minimize.explain.conditions import Condition
 from extract_rules.minimize.explain.moves import Move, Outcome, Sample, by_attribute, move_for
 from rule_solvers.clock import Clock, check_time
@@ -40,10 +43,11 @@ class ReasonSearch:
         row: int,
         decision: int,
         conditions: Sequence[Condition],
+        looser: Callable[[Literal], list[Literal]],
         clock: Clock,
     ) -> None:
         self._sample, self._reference, self._decision = sample, reference, decision
-        self._conditions, self._clock = conditions, clock
+        self._conditions, self._looser, self._clock = list(conditions), looser, clock
         pool = sample.pool
         self._move = cache(lambda attribute, literals: move_for(pool, attribute, literals, row))
         self._outcomes: dict[_Chosen, Outcome] = {}
@@ -157,14 +161,20 @@ class ReasonSearch:
         """A bound that hugs the row's value says less than a wider one that keeps as much."""
         loose, least = chosen, max(goal, self._share(chosen) - _COST_OF_LOOSENING)
         for index in chosen:
-            is_looser = (self._chains == self._chains[index]) & (self._slacks > self._slacks[index])
-            options = np.flatnonzero(is_looser).tolist()
-            shares = (self._expected(loose, options) > 0).mean(axis=1)
-            hopeful = [x for x, share in zip(options, shares, strict=True) if share >= least]
-            hopeful.sort(key=lambda x: -self._slacks[x])
-            terms = (self._with(loose, option) for option in hopeful[:2])
-            loose = next((term for term in terms if self._share(term) >= least), loose)
-        return loose if self._reaches(loose, goal) else chosen
+            options = self._looser(self._conditions[index].literal)
+
+            def with_bound(literal: Literal, rest: _Chosen = loose, old: int = index) -> _Chosen:
+                self._conditions.append(replace(self._conditions[old], literal=literal))
+                return tuple(len(self._conditions) - 1 if x == old else x for x in rest)
+
+            kept = bisect_left(options, True, key=lambda x: self._share(with_bound(x)) < least)
+            loose = with_bound(options[kept - 1]) if kept else loose
+        if not self._reaches(loose, goal):
+            return chosen
+        for old, new in zip(chosen, loose, strict=True):
+            self._conditions[old] = self._conditions[new]
+        self._outcomes.clear()
+        return chosen
 
     def _reaches(self, chosen: _Chosen, goal: float) -> bool:
         return self._share(chosen) >= goal and self._keeps(chosen) >= goal

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from extract_rules.logic.measure import allowed
+from extract_rules.logic.space import allowed
 from extract_rules.logic.table import Table
 from extract_rules.minimize.binning import RowProblem
 from extract_rules.trees.setting import Setting

@@ -142,6 +142,8 @@ def _every_value(space: Space, index: int) -> list[Any]:
     axis, values = space.axes[index], []
     edges = [-math.inf, *axis.cuts.tolist(), math.inf]
     for cell in space.cells_of(index):
+        if axis.categories is not None and cell == len(axis.categories):
+            return []
         if axis.categories is not None or cell == axis.missing_cell:
             values.append(axis.points[cell])
         elif math.nextafter(edges[cell], math.inf) == edges[cell + 1]:

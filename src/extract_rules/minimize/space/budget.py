@@ -64,8 +64,8 @@ def covering_on_space(arenas: Arenas, question: Question, clock: Clock) -> Findi
         note = f"The best rule found covers {covered:,} of the {class_rows:,} rows. {ADVICE}"
         if needed > len(rows):
             note = as_flags(
-                f"Only {len(rows):,} of the {class_rows:,} rows lie in the input space: lower "
-                "`min_coverage`, or widen the space with `allow_missing=True`."
+                f"Only {len(rows):,} of the {class_rows:,} rows keep the theory: lower "
+                "`min_coverage`."
             )
         finding = replace(finding, notes=(note,))
     return replace(finding, budget=budget)

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from extract_rules.logic import formulas
 from extract_rules.logic.formulas import And, Formula, Term
 from extract_rules.logic.literals import Function, Linear, Literal, columns_of
-from extract_rules.logic.rules import Assumptions
+from extract_rules.logic.space import Assumptions
 from extract_rules.minimize.binning import Direction, axis_directions
 from extract_rules.trees.ensemble import LEAF, Ensemble
 from extract_rules.trees.grid import Grid
@@ -84,7 +84,7 @@ class Space:
         """Further tests that the cells must tell apart, such as those of a rule to check."""
         self.clock = clock or Clock(math.inf)
         theory = assumptions.theory
-        stated = [part for line in theory.statements for part in _conjuncts(line.formula)]
+        stated = [part for line in theory.statements for part in formulas.conjuncts(line.formula)]
         dummies = [name for group in theory.one_hot for name in group.columns]
         tests = [literal for part in stated for literal in formulas.literals(part)]
         tests += [Literal(name, "in", (0.0, 1.0)) for name in dummies]
@@ -113,6 +113,8 @@ class Space:
         if cell == axis.missing_cell:
             return (Literal(axis.subject, "missing"),)
         if axis.categories is not None:
+            if cell == len(axis.categories):
+                return (Literal(axis.subject, "not in", axis.categories),)
             return (Literal(axis.subject, "==", axis.categories[cell]),)
         edges = [-math.inf, *axis.cuts.tolist(), math.inf]
         return Literal(axis.subject, ">", edges[cell]), Literal(axis.subject, "<=", edges[cell + 1])
@@ -258,9 +260,11 @@ class Space:
         axis, features = self.axes[index], self.ensemble.features
         possible = np.ones(axis.missing_cell + 1, dtype=bool)
         is_refused = index < len(features) and not features[index].accepts_missing
-        possible[-1] = self.assumptions.allow_missing and not is_refused
+        has_gaps = any(map(self.assumptions.has_gaps, columns_of(axis.subject)))
+        possible[-1] = has_gaps and not is_refused
         if axis.categories is not None:
-            possible[self.ensemble.grid.axes[index].missing_cell - 1 : -1] = False
+            if axis.subject not in self.assumptions.others:
+                possible[self.ensemble.grid.axes[index].missing_cell - 1 : -1] = False
         elif axis.subject in self.assumptions.theory.integers:
             possible[1:-2] = np.floor(axis.cuts[1:]) > axis.cuts[:-1]
         return possible
@@ -282,9 +286,3 @@ class Space:
 
 def _passing(grid: Grid, literal: Literal) -> NDArray[np.bool_]:
     return grid.axis(literal).passing(literal)
-
-
-def _conjuncts(formula: Formula) -> list[Formula]:
-    if isinstance(formula, And):
-        return [conjunct for part in formula.parts for conjunct in _conjuncts(part)]
-    return [formula]

@@ -88,7 +88,9 @@ def longest_on_space(arenas: Arenas, question: Question, clock: Clock) -> Findin
         if arena.seeker(inside=False).where(And(()), clock) is None:
             return impossible(_ALWAYS)
         missing = arena.setting.may_be_missing
-        possible = Possible(features, space.assumptions.theory, missing, clock)
+        possible = Possible(
+            features, space.assumptions.theory, missing, clock, space.assumptions.others
+        )
         letters = space.letters
         finding = longest_left(possible, letters, escape, question, clock, clause, fewest_terms)
         if space.derived_of(Function):

@@ -69,9 +69,8 @@ def _chosen_row(arenas: Arenas, question: Question) -> Points | None:
         return None
     if not setting.in_space[row]:
         raise InputError(
-            f"row {setting.rows.place(row)} is outside the input space (a missing value, an "
-            "unknown category or a broken statement): add `allow_missing=True`, change the "
-            "theory, or use `scope='data'`"
+            f"row {setting.rows.place(row)} breaks the theory, so no rule for every input "
+            "speaks of it: change the theory, or use `scope='data'`"
         )
     return np.asarray(arena.space.grid.cells(setting.rows.take(np.array([row])))[0])
 
@@ -105,8 +104,7 @@ def class_rows_covered(arena: Arena, formula: Formula) -> int:
     """How many of the class's rows the formula holds on, as it is printed."""
     setting = arena.setting
     assert setting.rows is not None
-    if not setting.assumptions.allow_missing:
-        formula = map_literals(formula, lambda literal: replace(literal, missing=False))
+    formula = map_literals(formula, setting.assumptions.as_printed)
     return int((holds(formula, setting.rows) & setting.mask(arena.target)).sum())
 
 

@@ -179,7 +179,8 @@ def _inputs(
         """The last of the outputs is that of an unknown category."""
         unknown = float(outputs[-1]) if named[column][1] else None
         places[key] = len(made)
-        made.append(given[column].then(Lookup(numbered[column], outputs, unknown, None, "objects")))
+        lookup = Lookup(numbered[column], outputs, unknown, None, "objects", is_complete=False)
+        made.append(given[column].then(lookup))
 
     for column, (hashes, _) in named.items():
         if hashes:

@@ -127,6 +127,8 @@ class Swap:
     low: Any
     high: Any
     gap: float | None = math.nan
+    marker: float | None = None
+    """The number that its owner chose for missing values, unless it is a plain number too."""
 
     def on_value(self, value: Any) -> Any:
         if value is UNKNOWN or isinstance(value, str | None) or isinstance(self.low, str):
@@ -174,6 +176,8 @@ class Lookup:
     """The output for None, where the encoder tells it from NaN."""
     originals: Mapping[Value, Any] = field(default_factory=dict)
     """What the model must be given for a category that rules spell otherwise."""
+    is_complete: bool = True
+    """False if `categories` are only those that the trees test, or that a table has."""
 
     @classmethod
     def of_codes(cls, categories: Iterable[Value], unknown: float | None) -> Lookup:
@@ -187,6 +191,11 @@ class Lookup:
         numbered = {name: number for number, name in enumerate(codes)}
         outputs = np.array(list(codes.values()), dtype=np.float64)
         return cls(numbered, outputs, None, math.nan, "codes", originals=codes)
+
+    @property
+    def knows_gaps(self) -> bool:
+        """Whether it was fitted with a missing value among the categories."""
+        return not is_gap(self.missing) and self.missing != self.unknown
 
     def on_value(self, value: Any) -> Any:
         if value is None and self.none != "missing":
@@ -237,6 +246,17 @@ class Column:
             steps.append(replace(step, gap=gap) if isinstance(step, Fill | Lookup) else step)
         return replace(self, steps=tuple(steps), gap=gap)
 
+    @property
+    def marker(self) -> float | None:
+        """The raw number that is taken for missing before anything else is done."""
+        first = next((step for step in self.steps if not isinstance(step, Required)), None)
+        return first.marker if isinstance(first, Swap) and self.encoder is None else None
+
+    def past_marker(self) -> Column:
+        """The column of a table in which the marker has been read as a gap."""
+        swap = next(place for place, step in enumerate(self.steps) if isinstance(step, Swap))
+        return replace(self, steps=self.steps[swap + 1 :])
+
     def with_zeros_missing(self) -> Column:
         """The column without the zeros that were left out when it became sparse.
 
@@ -257,7 +277,8 @@ class Column:
             return self
         known = sorted(codes)
         numbered: dict[Value, int] = {code: number for number, code in enumerate(known)}
-        return self.then(Lookup(numbered, np.array(known, dtype=np.float64), -1.0, math.nan))
+        outputs = np.array(known, dtype=np.float64)
+        return self.then(Lookup(numbered, outputs, -1.0, math.nan, is_complete=False))
 
     @property
     def encoder(self) -> Lookup | None:

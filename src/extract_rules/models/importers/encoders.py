@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.library_warnings import silenced
+from extract_rules.logic.features import unlike
 from extract_rules.logic.literals import Value
 from extract_rules.models.importers.columns import Column, Lookup, is_gap
 from extract_rules.models.importers.splits import plain_values
@@ -56,14 +57,6 @@ def plain_categories(values: Iterable[Any], what: str = "category") -> tuple[Val
 def intervals_among(values: Iterable[Any]) -> dict[Value, Any]:
     """Each interval, by its text."""
     return {text: value for value in values if (text := interval_text(value))}
-
-
-def unlike(categories: Sequence[Value]) -> Value:
-    """A value of the categories' type that is none of them."""
-    numbers = [value for value in categories if not isinstance(value, str)]
-    if numbers:
-        return 2 * max(abs(int(number)) for number in numbers) + 2
-    return max((str(value) for value in categories), key=len, default="") + "?"
 
 
 def _numbered(categories: NDArray[Any]) -> tuple[dict[Value, int], dict[float | None, int]]:

@@ -15,6 +15,7 @@ from extract_rules import limits
 from extract_rules.errors import InputError
 from extract_rules.logic.features import Feature, through_float32
 from extract_rules.logic.literals import Value
+from extract_rules.models.bundles import Bundle
 from extract_rules.models.importers.columns import (
     UNKNOWN,
     AsSeen,
@@ -27,7 +28,7 @@ from extract_rules.models.importers.columns import (
     Required,
     Swap,
 )
-from extract_rules.models.importers.gaps import gap_spelling, takes_only_none
+from extract_rules.models.importers.gaps import gap_spelling, spelling_of, takes_only_none
 from extract_rules.models.importers.importer import Importer
 from extract_rules.models.importers.libraries import importer_of
 from extract_rules.models.importers.pipelines import (
@@ -39,6 +40,7 @@ from extract_rules.models.importers.pipelines import (
     thawed,
     vectorizers_in,
 )
+from extract_rules.models.importers.precision import in_float32
 from extract_rules.models.importers.splits import (
     SplitForest,
     not_trees,
@@ -86,6 +88,10 @@ class Parts:
     """What the user calls the raw columns."""
     given_categories: Mapping[int, Mapping[Value, int]] = field(default_factory=dict)
     """For some raw columns, the user's name for each code."""
+    given_labels: tuple[Value, ...] | None = None
+    """The classes that the model's own 0, 1, ... stand for."""
+    in_float32: bool = False
+    """Whether the steps get their numbers, and do their arithmetic, in single precision."""
 
     @property
     def column_names(self) -> tuple[str, ...]:
@@ -103,21 +109,38 @@ class Trace:
 
     forest: SplitForest
     computed: dict[int, list[Column]]
+    markers: Mapping[int, float]
+    missing_is: Mapping[int, str]
+    """As in `Feature`, for some raw columns."""
 
     def features(self, names: Sequence[str]) -> dict[int, Feature]:
         """The raw columns that reach the trees, by position."""
         reaching = defaultdict(list)
         for column in self.forest.columns:
             reaching[column.source].append(column)
-        features = {}
+        features, with_gaps = {}, self._fitted_on_gaps()
         for source in sorted(reaching.keys() - {UNTESTED}):
             if (word := reaching[source][0].counts) is not None:
                 features[source] = word_feature(word, names)
             else:
-                features[source] = self._feature(
-                    names[source], reaching[source], self.computed[source]
+                features[source] = replace(
+                    self._feature(names[source], reaching[source], self.computed[source]),
+                    learnt_gaps=source in with_gaps,
+                    marker=self.markers.get(source),
+                    missing_is=self.missing_is.get(source),
                 )
         return features
+
+    def _fitted_on_gaps(self) -> set[int]:
+        """The raw columns of which a marker, an encoder, a flag or a split shows that."""
+        columns, places = self.forest.columns, set()
+        for tree in self.forest.trees:
+            shows = np.isinf(tree.edge) | (False if tree.saw_gaps is None else tree.saw_gaps)
+            places.update(tree.column[shows & (tree.left >= 0)].tolist())
+        found = {*self.markers, *(columns[x].source for x in places if 0 <= x < len(columns))}
+        return found | {
+            x.source for x in columns if x.has(Flag) or (x.encoder and x.encoder.knows_gaps)
+        }
 
     def _feature(self, name: str, reaching: list[Column], computed: list[Column]) -> Feature:
         accepts_missing = all(column.accepts(math.nan) for column in computed)
@@ -128,7 +151,19 @@ class Trace:
             column.on_value(UNKNOWN) is not UNKNOWN for column in reaching
         )
         codes = _given_codes(name, computed)
-        return Feature(name, categories, accepts_missing, accepts_unknown, codes=codes)
+        is_complete = any(column.encoder and column.encoder.is_complete for column in computed)
+        return Feature(
+            name, categories, accepts_missing, accepts_unknown, codes=codes, is_complete=is_complete
+        )
+
+    def with_columns(self, new: Mapping[Column, Column]) -> Trace:
+        return replace(
+            self,
+            forest=replace(self.forest, columns=[new.get(x, x) for x in self.forest.columns]),
+            computed={
+                source: [new.get(x, x) for x in own] for source, own in self.computed.items()
+            },
+        )
 
     def _as_seen(self, reaching: list[Column]) -> Any:
         measured = [column for column in reaching if not column.has(Flag)]
@@ -146,6 +181,10 @@ class Trace:
 
 
 def take_apart(estimator: Any) -> Parts:
+    if isinstance(estimator, Bundle):
+        parts = take_apart(estimator.model)
+        names = None if parts.names else estimator.names
+        return replace(parts, given_names=names, given_labels=estimator.labels)
     steps, estimator = _steps_and_final(importer_of(estimator).as_estimator(estimator))
     for name, step in steps:
         check_followable(thawed(step), name)
@@ -186,16 +225,24 @@ def trace(parts: Parts, *, sparse: bool = False) -> Trace:
     )
     if not forest.accepts_missing:
         forest = replace(forest, columns=[column.then(Required()) for column in forest.columns])
+    if parts.in_float32:
+        forest = replace(forest, columns=list(map(in_float32, forest.columns)))
     forest = words_apart(forest, flow.passed, parts.width)
     computed = defaultdict(list)
     for column in (*forest.columns, *(column for column in flow.passed if column.counts is None)):
         computed[column.source].append(column)
-    return _with_gaps_spelled(parts, forest, computed)
+    markers = {
+        source: marker
+        for source, columns in computed.items()
+        if (marker := columns[0].marker) is not None and all(x.marker == marker for x in columns)
+    }
+    past = {column: column.past_marker() for source in markers for column in computed[source]}
+    return _with_gaps_spelled(parts, Trace(forest, computed, markers, {}).with_columns(past))
 
 
-def _with_gaps_spelled(
-    parts: Parts, forest: SplitForest, computed: dict[int, list[Column]]
-) -> Trace:
+def _with_gaps_spelled(parts: Parts, traced: Trace) -> Trace:
+    forest, computed = traced.forest, traced.computed
+    missing_is: dict[int, str] = {}
     used = {place for tree in forest.trees for place in np.unique(tree.column[tree.left >= 0])}
     tested = {column for place, column in enumerate(forest.columns) if place in used}
     names = parts.column_names
@@ -204,12 +251,10 @@ def _with_gaps_spelled(
         if (source, "None") in parts.gaps or any(c.encoder or takes_only_none(c) for c in columns):
             name = names[source]
             given = {spelling for place, spelling in parts.gaps if place == source}
-            gap = gap_spelling(name, columns, tested, given)
+            gap, is_only = gap_spelling(name, columns, tested, given)
+            missing_is |= {source: spelling_of(gap)} if is_only else {}
             spelled |= {column: column.with_gap(gap) for column in columns}
-    return Trace(
-        replace(forest, columns=[spelled.get(column, column) for column in forest.columns]),
-        {source: [spelled.get(c, c) for c in columns] for source, columns in computed.items()},
-    )
+    return replace(traced.with_columns(spelled), missing_is=missing_is)
 
 
 def raw_categories(name: str, computed: Sequence[Column]) -> tuple[Value, ...] | None:

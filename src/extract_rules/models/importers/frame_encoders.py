@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.library_warnings import silenced
+from extract_rules.logic.features import unlike
 from extract_rules.models.importers.columns import Column, Lookup
-from extract_rules.models.importers.encoders import intervals_among, plain_categories, unlike
+from extract_rules.models.importers.encoders import intervals_among, plain_categories
 from extract_rules.models.importers.splits import not_trees
 
 
 def frame_encoded(encoder: Any, columns: Sequence[Column]) -> list[Column]:
-    """The outputs of an OrdinalEncoder, a OneHotEncoder or a TargetEncoder."""
+    """The outputs of an encoder that looks each category up in a table."""
     kind = type(encoder).__name__
     if getattr(encoder, "composite_cols", None):
         raise not_trees(f"the {kind} of category_encoders encodes combinations of columns")

@@ -24,19 +24,19 @@ def takes_only_none(column: Column) -> bool:
 
 def gap_spelling(
     name: str, computed: Sequence[Column], tested: Collection[Column], given: set[str]
-) -> float | None:
-    """Which of the two "missing" stands for in a raw column.
+) -> tuple[float | None, bool]:
+    """Which of the two "missing" stands for in a raw column, and whether the trees tell them apart.
 
     It is the one that is `given` in the table, or failing that the one seen in fitting.
     """
     with_none = {column: replace(column, gap=None) for column in computed}
     if not all(column.accepts(None) for column in with_none.values()):
-        return math.nan
+        return math.nan, False
     if not all(column.accepts(math.nan) for column in computed):
-        return None if "NaN" not in given or any(c.encoder for c in computed) else math.nan
+        return None if "NaN" not in given or any(c.encoder for c in computed) else math.nan, False
     pairs = [(c.on_value(math.nan), with_none[c].on_value(None)) for c in computed if c in tested]
     if all(one == other or (is_gap(one) and is_gap(other)) for one, other in pairs):
-        return math.nan
+        return math.nan, False
     if not any(column.encoder for column in computed):
         raise InputError(
             f"the column {quoted(name)} holds None among numbers, which the model's imputer does "
@@ -55,4 +55,4 @@ def gap_spelling(
     if knows_none or spelling == "None":
         message = f"{cause}: in these rules, missing means {spelling}"
         warnings.warn(message, ExtractRulesWarning, stacklevel=1)
-    return None if spelling == "None" else math.nan
+    return None if spelling == "None" else math.nan, True

@@ -15,6 +15,7 @@ from extract_rules.models.importers.splits import (
     SplitTree,
     bits_set,
     broken_tree,
+    gaps_go_to_fewer,
     one_class_scores,
     reachable_nodes,
 )
@@ -108,4 +109,5 @@ def _tree(predictor: Any, label: int, classes: int) -> SplitTree:
         scores=one_class_scores(nodes["value"], label, classes),
         samples=nodes["count"].astype(np.float64),
         left_codes={n: bits_set(bitsets[nodes["bitset_idx"][n]]).__contains__ for n in sets},
+        saw_gaps=gaps_go_to_fewer(left, right, nodes["missing_go_to_left"], nodes["count"]),
     )

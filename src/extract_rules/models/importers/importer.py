@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from extract_rules.errors import InputError
+from extract_rules.logic.literals import Value
 from extract_rules.models.importers.columns import Column
 from extract_rules.models.importers.splits import SplitForest, not_trees, public_name
 from extract_rules.tables.sheet import Sheet
@@ -26,8 +27,10 @@ class Importer:
     """Whether the same number can give another answer when its column has another type."""
     extremes_are_missing = False
     """Whether its tests for a missing value also pass the numbers at an end of float32."""
+    cuts_at_values = False
+    """Whether a split lies at a value of the training rows, where the last bit decides."""
     joins_names = False
-    """Whether it stores the column "a b" as "a_b"."""
+    """Whether it stores a column such as "a b" as "a_b"."""
 
     def from_file(self, content: bytes, name: str, document: Any | None) -> Any | None:
         """The estimator in a file of the library's own format, or None if it is no such file.
@@ -55,6 +58,10 @@ class Importer:
         `names` are what the table calls the estimator's columns.
         """
         return estimator
+
+    def category_lists(self, estimator: Any) -> dict[int, tuple[Value, ...]]:
+        """The categories that it stores for some columns, even if its trees cannot be read."""
+        return {}
 
     def read(
         self, estimator: Any, columns: list[Column], *, sparse: bool, transformed: bool

@@ -34,6 +34,8 @@ _HEADER = (
     "feature_infos",
 )
 _NEWEST = 4
+_FROM_AVERAGE = "[boost_from_average: 1]"
+_START_AT_AVERAGE = ("binary", "multiclass", "regression", "poisson", "gamma", "tweedie")
 _HOLDS_PROBABILITIES = "[objective: binary]"
 _OBJECTIVE = re.compile(
     r"(binary|multiclassova num_class:\d+) sigmoid:(0\.0*)?[1-9][\d.e+-]*|multiclass num_class:\d+"
@@ -55,6 +57,7 @@ class TextModel:
     """The parts of the text that were checked, which are all that prediction needs."""
     holds_probabilities: bool
     """Whether it is a forest of two classes whose leaves are probabilities and not margins."""
+    has_starting_scores: bool
 
 
 def booster_from_text(text: str) -> Any:
@@ -96,13 +99,17 @@ def parse_text(text: str) -> TextModel:
         # As a regression, the installed version averages the leaves and does no more.
         header["objective"] = "regression"
         parameters.append(_HOLDS_PROBABILITIES)
+    if has_starting_scores := _has_starting_scores(header, trees[0], tail):
+        parameters.append(_FROM_AVERAGE)
     lines = ["tree", *(f"{key}={value}" if value else key for key, value in header.items()), ""]
     for number, tree_fields in enumerate(fields):
         lines += [f"Tree={number}", *(f"{key}={value}" for key, value in tree_fields.items()), ""]
     lines += ["end of trees", "", "parameters:", *parameters]
     checked = "\n".join([*lines, "", "end of parameters", "", "pandas_categorical:null", ""])
     categories = json.loads(last.partition(":")[2]) if last.startswith("pandas_cat") else None
-    return TextModel(header, trees, categorical, categories, checked, holds_probabilities)
+    return TextModel(
+        header, trees, categorical, categories, checked, holds_probabilities, has_starting_scores
+    )
 
 
 def _check_version(number: int, text: str) -> None:
@@ -117,6 +124,18 @@ def _check_version(number: int, text: str) -> None:
     raise InputError(
         f"the model was saved by LightGBM {saved}, and cannot be read reliably here (LightGBM "
         f"{installed} is installed): {remedy}"
+    )
+
+
+def _has_starting_scores(header: dict[str, str], first: dict[str, NDArray[Any]], tail: str) -> bool:
+    """The first tree holds the labels' average and is not shrunk, unless init_score is given."""
+    return (
+        _FROM_AVERAGE in tail
+        and not re.search(r"\[boosting: (dart|rf)\]", tail)
+        and header.get("objective", "").partition(" ")[0] in _START_AT_AVERAGE
+        and first.get("shrinkage", np.ones(1))[0] != 1
+        # An average of 0 is left out too, but then the root adds nothing.
+        and bool((np.abs(first.get("internal_value", np.zeros(1))[:1]) > 1e-9).any())
     )
 
 

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules import files
-from extract_rules.errors import InputError
+from extract_rules.errors import ExtractRulesWarning, InputError
+from extract_rules.logic.literals import Value
 from extract_rules.models.importers.columns import Column, Lookup, Swap
 from extract_rules.models.importers.importer import Importer
 from extract_rules.models.importers.lightgbm_dumps import is_lightgbm_dump, text_of_dump
@@ -33,6 +37,8 @@ from extract_rules.models.importers.splits import (
     several_outputs,
     with_first_class,
 )
+from extract_rules.tables.headers import locate
+from extract_rules.tables.sheet import Sheet
 from extract_rules.trees.link import LOGISTIC, Link, Step
 from extract_rules.trees.vote import ProbabilityVote, Vote, sigmoid_cutoff
 from extract_rules.wording import quoted
@@ -42,12 +48,21 @@ _ZERO = float(np.float32(1e-35))
 
 _FILE = re.compile(rb"(\xef\xbb\xbf)?tree\r?\n(version|num_class)=")
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
-_NOTHING_IS_MISSING, _ZERO_IS_MISSING = 0, 1
+_NOTHING_IS_MISSING, _ZERO_IS_MISSING, _NAN_IS_MISSING = range(3)
 _TWO_CLASSES, _MANY_CLASSES = ("binary", "cross_entropy"), ("multiclass", "multiclassova")
 _LINKS = {
     **dict.fromkeys(("poisson", "gamma", "tweedie"), (Step("c_exp"),)),
     "cross_entropy_lambda": (Step("c_exp"), Step("c_log1p")),
 }
+
+
+_STARTING_SCORES = (
+    "the LightGBM model seems to have been fitted with init_score, which its file does not hold, "
+    "so rules describe the trees alone, as its predict does: for a constant offset, move "
+    "`threshold`, `above` or `below` by it, or else give the final answers as `predictions`"
+)
+_FROM_TABLE = "extract_rules_categoricals"
+"""An attribute of our copy of an estimator: the columns in which a table has categories."""
 
 
 def booster_of(estimator: Any) -> Any:
@@ -69,6 +84,35 @@ class LightGBM(Importer):
         are_made_up = all(re.fullmatch(r"Column_\d+", name) for name in names)
         return len(names), None if are_made_up else names
 
+    def with_table(self, estimator: Any, sheet: Sheet, names: Sequence[str]) -> Any:
+        lists = booster_of(estimator).pandas_categorical or []
+        if not any(isinstance(name, str) for own in lists for name in own) or sheet.names is None:
+            return estimator
+        places = locate(sheet, names)
+        cells = sheet.read(set(places.values()), ())
+        held = {
+            index: {str(x).strip() for x in getattr(cells[places[name]], "values", ())}
+            for index, name in enumerate(names)
+            if name in places
+        }
+        found = [[i for i in held if held[i] & set(map(str, own))] for own in lists]
+        texts = sorted({index for own in found for index in own})
+        if len(texts) != len(lists) or not all(map(list.__contains__, found, texts)):
+            return estimator
+        with suppress(InputError):
+            if list(self.category_lists(estimator)) == texts:
+                return estimator
+        told = copy.copy(estimator)
+        setattr(told, _FROM_TABLE, texts)
+        return told
+
+    def category_lists(self, estimator: Any) -> dict[int, tuple[Value, ...]]:
+        model = parse_text(booster_of(estimator).model_to_string(num_iteration=1))
+        ranges, _, declared = _declared(model)
+        lists = model.pandas_categories or []
+        places = getattr(estimator, _FROM_TABLE, None) or _pandas_columns(ranges, declared, lists)
+        return {i: plain_values(own, "category") for i, own in zip(places, lists, strict=True)}
+
     def read(
         self, estimator: Any, columns: list[Column], *, sparse: bool, transformed: bool
     ) -> SplitForest:
@@ -76,6 +120,8 @@ class LightGBM(Importer):
         model = parse_text(booster_of(estimator).model_to_string())
         if any(tree.get("is_linear", np.zeros(1)).any() for tree in model.trees):
             raise not_trees("the LightGBM model has linear leaves")
+        if model.has_starting_scores:
+            warnings.warn(_STARTING_SCORES, ExtractRulesWarning, stacklevel=2)
         has_classes = _has_classes(estimator)
         vote, link = _vote_and_link(model, has_classes=has_classes)
         if _stops_early(estimator) and has_classes:
@@ -91,7 +137,7 @@ class LightGBM(Importer):
         classes = plain_values(getattr(estimator, "classes_", range(count * has_classes)), "class")
         if has_classes and len(classes) != count:
             raise InputError("the LightGBM model knows only one class: fit it on two or more")
-        columns = _with_zeros_missing(model, _with_categories(model, columns))
+        columns = _with_zeros_missing(model, _with_categories(estimator, model, columns))
         return SplitForest(
             trees, columns, classes, vote, accepts_missing=True, single_precision=False, link=link
         )
@@ -202,6 +248,7 @@ def _tree(tree: dict[str, NDArray[Any]], label: int, classes: int, sparse: bool)
         scores=one_class_scores(np.pad(tree["leaf_value"], (leaves - 1, 0)), label, classes),
         samples=counts.astype(np.float64) if len(counts) == len(left) else np.zeros(len(left)),
         left_codes=codes,
+        saw_gaps=np.pad((_missing_type(tree) == _NAN_IS_MISSING) & ~categorical, (0, leaves)),
     )
 
 
@@ -223,19 +270,37 @@ def _with_zeros_missing(model: TextModel, columns: list[Column]) -> list[Column]
     return [column.then(swap) if i in zeroed else column for i, column in enumerate(columns)]
 
 
-def _with_categories(model: TextModel, columns: list[Column]) -> list[Column]:
-    ranges = words(model.header["feature_infos"])
-    coded = [i for i, text in enumerate(ranges) if re.fullmatch(r"-?\d+(:-?\d+)*", text)]
-    lists = model.pandas_categories or []
-    recoded = list(columns)
-    declared = sorted({*coded, *model.categorical})
-    for position, names in zip(_pandas_columns(ranges, declared, lists), lists, strict=True):
-        lookup = Lookup.of_codes(plain_values(names, "category"), unknown=math.nan)
-        recoded[position] = columns[position].then(lookup)
+def _with_categories(estimator: Any, model: TextModel, columns: list[Column]) -> list[Column]:
+    (ranges, coded, _), recoded = _declared(model), list(columns)
+    for position, names in LightGBM().category_lists(estimator).items():
+        recoded[position] = columns[position].then(Lookup.of_codes(names, unknown=math.nan))
     for position in coded:
         codes = (int(code) for code in ranges[position].split(":"))
         recoded[position] = recoded[position].with_codes(code for code in codes if code >= 0)
     return recoded
+
+
+def _declared(model: TextModel) -> tuple[list[str], list[int], list[int]]:
+    """Each column's values in training; those that list codes; and all that are categorical."""
+    ranges = words(model.header["feature_infos"])
+    coded = [i for i, text in enumerate(ranges) if re.fullmatch(r"-?\d+(:-?\d+)*", text)]
+    return ranges, coded, sorted({*coded, *model.categorical})
+
+
+def _rival_sizes(ranges: Sequence[str], declared: list[int], lists: list[Any]) -> Iterator[int]:
+    """The sizes of the lists that could as well belong to an ordered column, which is undeclared.
+
+    The lists between that and a column that was declared by hand then move by one place.
+    """
+    for number, names in enumerate(lists):
+        for position in (i for i, seen in enumerate(ranges) if seen == f"[0:{len(names) - 1}]"):
+            for by_hand in range(len(declared)):
+                rival = sorted([*declared[:by_hand], *declared[by_hand + 1 :], position])
+                fits = (
+                    _fits(ranges[i], x, wholly=True) for i, x in zip(rival, lists, strict=False)
+                )
+                if rival.index(position) == number and all(fits):
+                    yield len(names)
 
 
 def _pandas_columns(ranges: Sequence[str], declared: list[int], lists: list[Any]) -> list[int]:
@@ -243,14 +308,17 @@ def _pandas_columns(ranges: Sequence[str], declared: list[int], lists: list[Any]
 
     An ordered categorical is not declared, so it has to be told by the range of its codes.
     """
-    if len(declared) == len(lists) and all(map(_fits, (ranges[i] for i in declared), lists)):
+    fit = len(declared) == len(lists) and all(map(_fits, (ranges[i] for i in declared), lists))
+    # Numbers from 0 to 1 are flags far more often than they are an ordered categorical.
+    if fit and not any(size > 2 for size in _rival_sizes(ranges, declared, lists)):
         return declared
     earliest = _first_fit(range(len(ranges)), ranges, lists)
     latest = _first_fit(reversed(range(len(ranges))), ranges, lists[::-1])[::-1]
     if earliest != latest or len(earliest) != len(lists):
         raise InputError(
             "the LightGBM model does not record which of its columns were ordered pandas "
-            "categoricals: make them unordered, or encode them with an OrdinalEncoder in a Pipeline"
+            "categoricals: add `data`, make them unordered, or encode them with an OrdinalEncoder "
+            "in a Pipeline"
         )
     return earliest
 
@@ -263,8 +331,10 @@ def _first_fit(positions: Iterable[int], ranges: Sequence[str], lists: list[Any]
     return found
 
 
-def _fits(seen: str, names: Sequence[object]) -> bool:
+def _fits(seen: str, names: Sequence[object], *, wholly: bool = False) -> bool:
     """Whether the values seen in training, "[low:high]" or "a:b:c", could be these names' codes."""
     values = [] if seen == "none" else [float(part) for part in seen.strip("[]").split(":")]
+    if wholly and max(values, default=-1) < len(names) - 1:
+        return False
     lowest = 0 if seen.startswith("[") else -1
     return all(value.is_integer() and lowest <= value < len(names) for value in values)

@@ -6,6 +6,7 @@ import math
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from extract_rules.models.importers.columns import (
     Step,
 )
 from extract_rules.models.importers.onnx_nodes import unknown_graph
+from extract_rules.models.importers.precision import Arithmetic32
 from extract_rules.wording import quoted
 
 ELEMENTS = {1: "float32", 11: "float64", 6: "int32", 7: "int64", 8: "text"}
@@ -211,8 +213,32 @@ def _pick(attributes: Mapping[str, Any], tensor: Tensor, indices: Any) -> Tensor
 
 
 def _gather(attributes: Mapping[str, Any], tensor: Tensor, indices: Any) -> Tensor | None:
-    is_columns = attributes.get("axis") in (1, -1) and np.ndim(indices) == 1
-    return _pick(attributes, tensor, indices) if is_columns else None
+    if attributes.get("axis") not in (-1, 1 + tensor.is_nested) or np.ndim(indices) != 1:
+        return None
+    picked = _pick(attributes, replace(tensor, is_nested=False), indices)
+    return picked and replace(picked, is_nested=tensor.is_nested)
+
+
+def _elementwise(operation: np.ufunc, _: object, tensor: Tensor, operand: Any) -> Tensor | None:
+    """With a constant for each column, or one for all, that keeps the order of numbers."""
+    if (
+        not isinstance(operand, np.ndarray)
+        or tensor.is_nested
+        or tensor.element != operand.dtype.name
+    ):
+        return None
+    constants = np.broadcast_to(operand.ravel(), len(tensor.columns))
+    is_rising = operation not in (np.multiply, np.divide) or constants.min() > 0
+    if not (is_rising and np.isfinite(constants).all() and operand.dtype.kind == "f"):
+        return None
+    if tensor.element == "float32":
+        return tensor.each(lambda i: [Arithmetic32(operation, constants[i])], tensor.element)
+    return tensor.each(lambda i: [Arithmetic(operation, float(constants[i]))], tensor.element)
+
+
+def _clip(attributes: object, tensor: Tensor, low: Any = None, high: Any = None) -> Tensor | None:
+    raised = _elementwise(np.maximum, attributes, tensor, low)
+    return raised and _elementwise(np.minimum, attributes, raised, high)
 
 
 def _reshape(attributes: Mapping[str, Any], tensor: Tensor, shape: Any) -> Tensor | None:
@@ -281,6 +307,11 @@ def _label_encoder(attributes: Mapping[str, Any], tensor: Tensor) -> Tensor | No
 
 
 _STEPS: dict[str, Callable[..., Tensor | None]] = {
+    "Add": partial(_elementwise, np.add),
+    "Sub": partial(_elementwise, np.subtract),
+    "Mul": partial(_elementwise, np.multiply),
+    "Div": partial(_elementwise, np.divide),
+    "Clip": _clip,
     "ArrayFeatureExtractor": _pick,
     "Cast": _cast,
     "Concat": _concat,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -122,6 +123,7 @@ def _tensor(given: Input, frame: Any) -> NDArray[Any]:
 
 class Onnx(Importer):
     estimators = ("extract_rules.OnnxModel",)
+    joins_names = True
 
     def from_file(self, content: bytes, name: str, document: Any | None) -> Any | None:
         return _ready(content) if _FILE.match(content) else None
@@ -139,6 +141,7 @@ class Onnx(Importer):
             model.outputs,
             model.trees,
         )
+        trees = _marking_gaps(trees, len(columns))
         ordered = model.nodes.tested_for_order()
         for place, codes in model.nodes.tested_for_equality().items():
             if columns[place].encoder is None:
@@ -160,6 +163,14 @@ class Onnx(Importer):
         )
 
 
+def _marking_gaps(trees: list[SplitTree], width: int) -> list[SplitTree]:
+    """A graph does not say where there were gaps, but one that sends them both ways shows it."""
+    ways = np.zeros((2, width), dtype=bool)
+    for tree in trees:
+        ways[tree.missing_left[tree.left >= 0].astype(int), tree.column[tree.left >= 0]] = True
+    return [replace(x, saw_gaps=ways.all(axis=0).take(x.column, mode="clip")) for x in trees]
+
+
 def _ready(content: bytes) -> OnnxModel:
     model = OnnxModel(content)
     _ = model._session
@@ -172,4 +183,6 @@ def _as_codes(column: Column, codes: Sequence[float], *, is_ordered: bool) -> Co
         raise unknown_graph("a column of numbers is tested for equality")
     numbered: dict[Value, int] = {int(code): number for number, code in enumerate(codes)}
     # A fraction is none of the codes.
-    return column.then(Lookup(numbered, np.array(codes), unknown=0.5, missing=math.nan))
+    return column.then(
+        Lookup(numbered, np.array(codes), unknown=0.5, missing=math.nan, is_complete=False)
+    )

@@ -28,6 +28,8 @@ from extract_rules.models.importers.splits import not_trees, plain_values, publi
 from extract_rules.models.importers.word_counts import AsDocuments, word_counts
 from extract_rules.wording import quoted
 
+_EXACT_IN_FLOAT32 = 2**23
+
 
 @dataclass(frozen=True)
 class Flow:
@@ -71,6 +73,8 @@ class AsObjects:
 
 
 def inner_steps(step: Any) -> list[Any]:
+    if not public_name(step).startswith(("sklearn.", "imblearn.")):
+        return []
     pairs = (getattr(step, name, ()) for name in ("steps", "transformers_", "transformer_list"))
     inner = [thawed(pair[1]) for group in pairs for pair in group]
     return inner if getattr(step, "_preprocessor", None) is None else [*inner, step._preprocessor]
@@ -226,7 +230,9 @@ def _with_gaps_marked(imputer: Any, flow: Flow) -> Flow:
     if is_gap(marker) or type(marker).__name__ == "NAType":
         return flow
     (marker,) = plain_values([marker], "missing-value marker")
-    return flow.each(lambda _: [Required(_overlooks_none(imputer)), Swap(marker, marker)])
+    is_plain = not isinstance(marker, str) and abs(marker) < _EXACT_IN_FLOAT32 and not flow.sparse
+    swap = Swap(marker, marker, marker=float(marker) if is_plain else None)
+    return flow.each(lambda _: [Required(_overlooks_none(imputer)), swap])
 
 
 def _overlooks_none(imputer: Any) -> bool:
@@ -322,6 +328,9 @@ _READERS: dict[str, Callable[[Any, Flow], Flow]] = {
     "category_encoders.OneHotEncoder": _frame_encoder,
     "category_encoders.OrdinalEncoder": _frame_encoder,
     "category_encoders.TargetEncoder": _frame_encoder,
+    "category_encoders.WOEEncoder": _frame_encoder,
+    "category_encoders.MEstimateEncoder": _frame_encoder,
+    "category_encoders.JamesSteinEncoder": _frame_encoder,
     "sklearn.CountVectorizer": _count_vectorizer,
     "sklearn.StandardScaler": _standard_scaler,
     "sklearn.RobustScaler": _robust_scaler,

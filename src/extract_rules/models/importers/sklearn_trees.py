@@ -21,6 +21,7 @@ from extract_rules.models.importers.splits import (
     bits_set,
     broken_tree,
     float32_edge,
+    gaps_go_to_fewer,
     not_trees,
     one_class_scores,
     plain_values,
@@ -248,6 +249,14 @@ def _split_tree(estimator: Any) -> SplitTree:
         scores=np.array(state["values"][:, 0, :], dtype=np.float64),
         samples=nodes["weighted_n_node_samples"].copy(),
         left_codes=_category_tests(nodes, getattr(estimator, "is_categorical_", None)),
+        saw_gaps=gaps_go_to_fewer(
+            *(
+                nodes[x]
+                for x in ("left_child", "right_child", "missing_go_to_left", "n_node_samples")
+            )
+        )
+        # Before version 1.3, trees took no gaps, and loading them sends all to the right.
+        & nodes["missing_go_to_left"].any(),
     )
 
 

@@ -34,6 +34,8 @@ class SplitTree:
     samples: NDArray[np.float64]
     left_codes: Mapping[int, Callable[[float], bool]] = field(default_factory=dict)
     """For each categorical node, in place of its edge: whether a category's code goes left."""
+    saw_gaps: NDArray[np.bool_] | None = None
+    """The nodes that show that their column had missing values in training."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,14 @@ def public_name(estimator: object) -> str:
     """The library and the class. A subclass may predict differently, so it has another name."""
     kind = type(estimator)
     return f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+
+
+def gaps_go_to_fewer(
+    left: NDArray[Any], right: NDArray[Any], missing_left: NDArray[Any], counts: NDArray[Any]
+) -> NDArray[np.bool_]:
+    """Where scikit-learn met no gap, it sends one to the child with more rows."""
+    ours, theirs = counts[np.maximum(left, 0)], counts[np.maximum(right, 0)]
+    return np.asarray(np.where(missing_left, ours < theirs, ours > theirs))
 
 
 def float32_edge(largest_left: NDArray[np.float32]) -> NDArray[np.float64]:

@@ -40,6 +40,7 @@ class Wrapper(Importer):
         self.reads_sparse_alike = all(x.reads_sparse_alike for x in importers)
         self.rounds_by_type = any(x.rounds_by_type for x in importers)
         self.extremes_are_missing = any(x.extremes_are_missing for x in importers)
+        self.cuts_at_values = all(x.cuts_at_values for x in importers)
         self.joins_names = any(x.joins_names for x in importers[:1])
 
     def inputs(self, estimator: Any) -> tuple[int, Any | None]:

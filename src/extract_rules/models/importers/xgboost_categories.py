@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 CODES_ONLY = "extract_rules_codes_only"
 """An attribute that marks a booster from a file before 3.1."""
 _FROM_TABLE = "extract_rules_categories"
+_SHOWN = 12
 _STORED = b"L\0\0\0\0\0\0\0\x04cats{"
 _INTEGER_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), start=9))
 
@@ -90,7 +91,8 @@ def with_table_categories(parts: Parts, sheet: Sheet) -> Parts:
     categories = {
         i: _categories_in(sheet, position, numbers=is_old and sheet.is_file)
         for i, name in wanted.items()
-        if (position := found.get(booster.feature_names[i], found.get(name))) is not None
+        if i not in parts.given_categories
+        and (position := found.get(booster.feature_names[i], found.get(name))) is not None
     }
     booster = booster.copy()
     booster.set_attr(**{_FROM_TABLE: json.dumps(categories)})
@@ -122,7 +124,7 @@ def _stored_categories(booster: Any) -> Sequence[Mapping[str, Any]]:
 
 
 def _categories_in(sheet: Sheet, position: int, *, numbers: bool) -> tuple[Value, ...]:
-    """The categories in pandas' order. Plain numbers are codes already, unless `numbers` is set."""
+    """Those that a frame declares, or none for codes. Plain numbers are codes, unless `numbers`."""
     import pandas as pd
 
     if isinstance(sheet.source, pd.DataFrame):
@@ -137,7 +139,17 @@ def _categories_in(sheet: Sheet, position: int, *, numbers: bool) -> tuple[Value
         if not numbers:
             return ()
         values = numeric.astype(np.int64) if (numeric % 1 == 0).all() else numeric
-    return plain_values(pd.Categorical(values).categories, "category")
+    seen = plain_values(pd.Categorical(values).categories, "category")
+    if seen == tuple(range(len(seen))):
+        return ()
+    name = (sheet.names or ())[position].strip()
+    raise InputError(
+        f"the XGBoost model stores only codes for the categories of {quoted(name)}, and if "
+        f"{sheet.origin} lacks one, every later code moves: list them all, in the order of "
+        "training, in a file for `names` such as "
+        f"{json.dumps({name: seen[:_SHOWN]}, ensure_ascii=False)}; or give a frame with the "
+        "categorical column of training"
+    )
 
 
 def _presumed_names(column: str, names: list[Value] | None, highest: int) -> tuple[Value, ...]:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-import warnings
 from typing import Any
 
 import numpy as np
 
 from extract_rules import limits
-from extract_rules.errors import ExtractRulesWarning
 from extract_rules.extras import optional_library
 from extract_rules.library_warnings import silenced
 from extract_rules.models.importers.splits import (
@@ -51,15 +49,6 @@ def read_xgboost_file(content: bytes, document: Any) -> Any:
     if kind.endswith(("classifier", "regressor")):
         name = "XGBClassifier" if kind.endswith("classifier") else "XGBRegressor"
         return _estimator(name, booster, wrapper)
-    if int(booster.attr("best_iteration") or booster.num_boosted_rounds()) + 1 < (
-        booster.num_boosted_rounds()
-    ):
-        warnings.warn(
-            "this XGBoost booster stopped early, and its rules use all of its trees, as "
-            "Booster.predict does: save booster[: booster.best_iteration + 1] for the best ones",
-            ExtractRulesWarning,
-            stacklevel=2,
-        )
     return booster
 
 

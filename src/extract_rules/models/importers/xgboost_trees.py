@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import json
 import math
+import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules import files
+from extract_rules.errors import ExtractRulesWarning
 from extract_rules.extras import optional_library
 from extract_rules.models.importers.columns import Column, Swap
 from extract_rules.models.importers.importer import Importer
@@ -65,6 +68,10 @@ _LINKS: dict[str, tuple[Step, ...]] = {
     "survival:aft": (Step("float64"), Step("c_exp"), _SINGLE),
 }
 """The steps from a regressor's margin to its prediction."""
+_STOPPED_EARLY = (
+    "this XGBoost booster stopped early, and its rules use all of its trees, as Booster.predict "
+    "does: save booster[: booster.best_iteration + 1] for the best ones"
+)
 _DART_ROUNDS = (
     "with dart, XGBClassifier rounds its probabilities in a way that is not followed, unlike the "
     "booster that its get_booster() returns"
@@ -83,7 +90,7 @@ class XGBoost(Importer):
         "xgboost.XGBRFRegressor",
         "xgboost.Booster",
     )
-    takes_categories = absent_is_missing = True
+    takes_categories = absent_is_missing = cuts_at_values = True
     reads_sparse_alike = False
 
     def from_file(self, content: bytes, name: str, document: Any | None) -> Any | None:
@@ -111,6 +118,8 @@ class XGBoost(Importer):
         count = len(model["trees"])
         if is_wrapper and booster.attr("best_iteration") is not None:
             count = model["iteration_indptr"][int(booster.attr("best_iteration")) + 1]
+        elif int(booster.attr("best_iteration") or count) + 1 < booster.num_boosted_rounds():
+            warnings.warn(_STOPPED_EARLY, ExtractRulesWarning, stacklevel=2)
         classes = len(vote.base)
         first = int(learner["objective"]["name"] in _CUTOFFS and classes == 2)
         weights, shift = dart_weights(learner), 0.0
@@ -124,6 +133,9 @@ class XGBoost(Importer):
             _tree(model["trees"][i], first + model["tree_info"][i], classes, weights, i, shift)
             for i in range(count)
         ]
+        # With no gaps to learn from, the exact method sends them all left and the others right.
+        if not all(tree.missing_left[tree.left >= 0].all() for tree in trees):
+            trees = [replace(tree, saw_gaps=tree.missing_left) for tree in trees]
         if sparse and transformed:
             columns = [column.with_zeros_missing() for column in columns]
         elif sparse:
@@ -272,6 +284,8 @@ def _with_marker(marker: float | None, columns: list[Column]) -> list[Column]:
     if marker is None or math.isnan(marker):
         return columns
     single = np.float32(marker)
+    # Zero is also what a dummy or a count holds, so it stays a number.
+    chosen = float(marker) if marker and math.isfinite(marker) else None
     below, high = float32_edge(np.array([np.nextafter(single, np.float32(-np.inf)), single]))
-    swap = Swap(math.nextafter(below, math.inf), float(high))
+    swap = Swap(math.nextafter(below, math.inf), float(high), marker=chosen)
     return [column.then(swap) for column in columns]

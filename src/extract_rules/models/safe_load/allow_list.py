@@ -7,6 +7,9 @@ def _names(modules: dict[str, str]) -> frozenset[str]:
 
 PLAIN_CLASSES = _names(
     {
+        "category_encoders.james_stein": "JamesSteinEncoder",
+        "category_encoders.m_estimate": "MEstimateEncoder",
+        "category_encoders.woe": "WOEEncoder",
         "category_encoders.one_hot": "OneHotEncoder",
         "category_encoders.ordinal": "OrdinalEncoder",
         "category_encoders.target_encoder": "TargetEncoder",

@@ -19,7 +19,7 @@ from extract_rules.models.safe_load.arrays import array_of, dtype_of
 from extract_rules.models.safe_load.native_arrays import check_arrays, sparse_matrix
 from extract_rules.models.safe_load.native_trees import check_indices, sklearn_tree
 from extract_rules.models.safe_load.pandas_values import pandas_value
-from extract_rules.models.safe_load.records import Name, Record, Unused
+from extract_rules.models.safe_load.records import Name, NotAllowedError, Record, Unused
 from extract_rules.models.safe_load.versions import bring_up_to_date
 
 
@@ -78,14 +78,26 @@ def _complete(estimator: Any) -> None:
     name, fitted = public_name(estimator), vars(estimator)
     if name == "sklearn.IsotonicRegression" and "X_thresholds_" in fitted:
         estimator._build_f(estimator.X_thresholds_, estimator.y_thresholds_)
-    # The positive class is the default in the metric's signature. The metric is never called.
-    if name == "sklearn._CurveScorer" and estimator._score_func.path.startswith("sklearn.metrics"):
-        estimator._score_func = _imported(estimator._score_func.path)
+    if name == "sklearn._CurveScorer" and "pos_label" not in fitted["_kwargs"]:
+        estimator._score_func = _metric(estimator._score_func)
     if name == "imblearn.Pipeline":
         estimator.steps = [
             (label, "passthrough" if getattr(step, "path", None) in allow_list.SAMPLERS else step)
             for label, step in estimator.steps
         ]
+
+
+def _metric(saved: Any) -> Any:
+    """Its signature holds the positive class. It is never called."""
+    if isinstance(saved, functools.partial):
+        return functools.partial(_metric(saved.func), **saved.keywords)
+    is_listed = isinstance(saved, Unused) and saved.path in allow_list.UNUSED
+    if not (is_listed and saved.path.startswith("sklearn.metrics.")):
+        raise NotAllowedError(
+            "the model's positive class is set by a scorer that is not one of scikit-learn's: if "
+            "you trust whoever made the file, pass `trust=True`"
+        )
+    return _imported(saved.path)
 
 
 @functools.cache
@@ -129,7 +141,9 @@ def _bunch(revive: Reviver, record: Record) -> Any:
 
 
 def _partial(revive: Reviver, record: Record) -> Any:
-    """Only the one with which histogram boosting converts its numeric columns."""
+    """The one with which histogram boosting converts its columns, or a metric's settings."""
+    if isinstance(function := revive(record.arguments[0]), Unused) and "metrics." in function.path:
+        return functools.partial(function, **revive(record.state[2]))
     if record.arguments[0] != Name("sklearn.utils.validation.check_array"):
         return Unused(record.path)
     check = _imported("sklearn.utils.check_array")
