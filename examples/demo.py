@@ -20,7 +20,7 @@ from sklearn.model_selection import train_test_split
 STEPS = (
     (
         "With no data: the shortest condition under which the forest always says male.",
-        "forest.pkl --class male --weak right --one-hot auto",
+        "forest.pkl --class male --weak right --one-hot species,island",
     ),
     (
         "On the rows: the shortest such condition, and longer ones that cover more.",

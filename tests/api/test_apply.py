@@ -101,7 +101,7 @@ def test_the_command_reports_overlaps_and_gaps(command):
     assert result.stdout.splitlines() == [
         "row,class,outcome,terms",
         "0,small,rule,small: x <= 6",
-        "1,small,overlap,small: x <= 6; -1: x > 4",
+        "1,small,overlap,small: x <= 6;' -1: x > 4",
         "2,-1,rule,'-1: x > 4",
         "3,,gap,",
     ]

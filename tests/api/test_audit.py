@@ -100,15 +100,14 @@ def test_a_column_with_splits_that_never_tips_a_decision():
     assert audit(model, ignores="sex", threshold=0.8, theory=["defaulted = 1"])
 
 
-def test_gaps_count_only_when_allowed():
+def test_gaps_count_where_the_rows_have_them():
     rows = pd.DataFrame({"age": [20, 30, 40, np.nan] * 5, "town": 0})
     model = XGBClassifier(n_estimators=5, min_child_weight=0).fit(rows, rows.age.isna())
-    where = "age < 45"
-    found = audit(model, rows, ignores="age", theory=[where])
+    (check,) = audit(model, rows, ignores="age", theory=["age < 45"]).checks
+    assert (check.rows, check.pair[1]["age"]) == (20, None)
+    found = audit(model, rows, ignores="age", theory=["age < 45 and age is present"])
     assert found
     assert "Left out: 5 rows" in str(found)
-    (check,) = audit(model, rows, ignores="age", theory=[where], allow_missing=True).checks
-    assert (check.rows, check.pair[1]["age"]) == (20, None)
 
 
 def test_a_theory_that_allows_no_pair_is_pointed_out():
@@ -127,7 +126,7 @@ def test_the_command(command):
     assert refuted.exit_code == 1
     assert "job: from " in refuted.output
     assert refuted.output.count("Such a change exists for") == 2
-    named = command("audit forest.pkl --ignores job --format json")
+    named = command("audit forest.pkl --ignores job --one-hot job --format json")
     pair = json.loads(named.stdout)["checks"][0]["pair"]
     assert [x["job_cook"] + x["job_nurse"] + x["job_pilot"] for x in pair] == [1, 1]
     line = "audit forest.pkl --increasing age --class high --one-hot auto"
@@ -143,7 +142,7 @@ def test_the_command(command):
         ("--ignores ,", "must be names of columns"),
         ("--increasing age", "add --class"),
         ("--increasing job --class high", "have no order"),
-        ("--ignores job_cook --data rows.csv", "cannot change alone"),
+        ("--ignores job_cook --one-hot job", "cannot change alone"),
         ("--ignores age --above 3", "predicts classes"),
     ],
 )
@@ -155,8 +154,8 @@ def test_bad_requests(command, flags, message):
 
 def test_what_cannot_be_proved_is_refused(loans):
     rows, labels = loans[0][["income", "debt"]], pd.qcut(loans[1], 3, labels=False)
-    with pytest.raises(InputError, match="read as trees"):
-        audit(LogisticRegression().fit(rows / 10, labels), rows, ignores="debt")
+    with pytest.raises(InputError, match="given as `data`"):
+        audit(LogisticRegression().fit(rows / 10, labels), ignores="debt")
     with pytest.raises(InputError, match="leave out `threshold`"):
         audit(
             XGBClassifier(n_estimators=2).fit(rows, labels), ignores="debt", threshold=0.5, label=1

@@ -136,7 +136,7 @@ def test_the_reader_and_the_schema_refuse_the_same_faults(tmp_path, change, mess
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"format": "extract-rules/3", "rules": 1}', "newer.*upgrade"),
+        ('{"format": "extract-rules/4", "rules": 1}', "newer.*upgrade"),
         ('{"format": "other"}', "holds no rules"),
         ("[]", "holds no rules"),
         ('{"format": "extract-rules/1", "rules": []}', "empty"),

@@ -196,8 +196,12 @@ def test_a_rule_on_the_whole_space_implies_predict(family, tmp_path):
     rows = frame.dropna().to_dict("records")
     for literal in rule["terms"][0]:
         name = literal["feature"]
-        edge = [literal["value"], np.nextafter(literal["value"], np.inf)] if name in NUMBERS else []
-        values = (*edge, *frame[name].dropna())
+        edge = (
+            [literal["value"], np.nextafter(literal["value"], np.inf)]
+            if literal["op"] in ("<=", ">")
+            else []
+        )
+        values = (*edge, *frame[name].dropna(), np.nan)
         passing = [value for value in values if passes(literal, {name: value})]
         rows = [row if passes(literal, row) else row | {name: passing[0]} for row in rows]
     moved = pd.DataFrame(rows).astype(frame.dtypes.to_dict())

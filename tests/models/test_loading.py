@@ -16,7 +16,7 @@ from extract_rules.logic.literals import Literal
 from extract_rules.logic.theory import OneHot
 from extract_rules.models.importing import load_model
 from extract_rules.models.loading import load_inputs
-from extract_rules.tables.one_hot import one_hot_groups
+from extract_rules.tables.one_hot import declared_groups, guessed_groups
 from extract_rules.tables.reading import read_table
 from support.models import NUMBERS, birds, labels_of
 
@@ -136,31 +136,34 @@ GROUPS = {
 }
 
 
-@pytest.mark.parametrize("spec", [None, "auto", "rate, native_country_,native_language"])
-def test_groups_that_the_rows_confirm(spec):
-    assert described(one_hot_groups(spec, FEATURES, ROWS)) == GROUPS
+GUESSED = {name: (categories, False) for name, (categories, _) in GROUPS.items()}
 
 
-def test_from_names_alone_groups_are_a_guess_that_must_be_asked_for():
-    assert one_hot_groups(None, FEATURES, None) == one_hot_groups("none", FEATURES, ROWS) == ()
+def test_only_a_declared_group_has_exactly_one_dummy_set():
+    prefixes = ["rate", "native_country_", "native_language"]
+    assert described(declared_groups(prefixes, FEATURES, ROWS)) == GROUPS
+    assert described(guessed_groups(FEATURES, ROWS)) == GUESSED
+
+
+def test_from_names_alone_flags_look_like_a_group_too():
     letters = [Literal("bill_length", "<=", 2.5), Literal("rate_0.5", "<=", 0.5)]
-    guessed = described(one_hot_groups("auto", FEATURES, None, letters=letters))
-    assert guessed == GROUPS | {"has": (("cat", "dog"), True)}
+    guessed = described(guessed_groups(FEATURES, None, letters))
+    assert guessed == GUESSED | {"has": (("cat", "dog"), False)}
 
 
 def test_a_group_that_lost_its_first_column_has_at_most_one_set():
     rows = read_table(pd.DataFrame({"c_b": [0, 1, 0], "c_c": [0, 0, 1]}))
-    found = one_hot_groups(None, [Feature("c_b"), Feature("c_c")], rows)
-    assert found == (OneHot("c", ("c_b", "c_c"), ("b", "c"), exhaustive=False),)
+    found = guessed_groups([Feature("c_b"), Feature("c_c")], rows)
+    assert found == (OneHot("c", ("c_b", "c_c"), ("b", "c"), exhaustive=False, source="guess"),)
 
 
 @pytest.mark.parametrize(
     ("spec", "message"),
-    [("colour", "matches no column:"), ("bill", "zeros and ones"), (["has"], "row 1 has more")],
+    [("colour", "matches no column:"), ("bill", "zeros and ones"), ("has", "row 1 has more")],
 )
 def test_a_declared_group_must_fit(spec, message):
     with pytest.raises(InputError, match=message):
-        one_hot_groups(spec, FEATURES, ROWS)
+        declared_groups([spec], FEATURES, ROWS)
 
 
 def test_a_table_is_never_a_view_of_the_users_array():

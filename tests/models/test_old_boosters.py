@@ -10,6 +10,7 @@ import lightgbm as lgb
 import pytest
 import xgboost as xgb
 
+import extract_rules as er
 from extract_rules.api.black_boxes import load_oracle
 from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.models.importers.xgboost_versions import installed_release
@@ -87,14 +88,13 @@ def test_without_rows_category_codes_are_called_codes():
 
 
 @pytest.mark.parametrize("name", [DECKS, TOWNS])
-def test_category_codes_get_their_values_from_the_table(name, tmp_path):
+def test_category_codes_get_their_values_from_a_frame_or_from_names(name, tmp_path):
     frame = rows_of(name)
+    assert predicted(FOLDER / name, frame) == PREDICTIONS[name]
     frame.to_csv(tmp_path / "rows.csv", index=False)
-    for data in (frame, tmp_path / "rows.csv"):
-        with pytest.warns(
-            ExtractRulesWarning, match="taken to be the table's (1, 2|'bath', 'ely')"
-        ):
-            assert predicted(FOLDER / name, data) == PREDICTIONS[name]
+    names = {x: frame[x].cat.categories.tolist() for x in frame.select_dtypes("category")}
+    named = er.load_model(FOLDER / name, names=names)
+    assert predicted(named, tmp_path / "rows.csv") == PREDICTIONS[name]
 
 
 @pytest.mark.filterwarnings("ignore:.*only codes")
@@ -105,9 +105,9 @@ def test_a_frame_gives_its_own_order_and_its_unused_categories():
         assert predicted(source, frame[1::4]) == PREDICTIONS[DECKS][1::4]
 
 
-def test_a_table_with_too_few_categories_for_the_codes_is_refused(tmp_path):
+def test_a_file_of_rows_cannot_say_what_the_codes_mean(tmp_path):
     rows_of(TOWNS)[1::4].assign(town="york").to_csv(tmp_path / "rows.csv", index=False)
-    with pytest.raises(InputError, match=r"only codes.*'town'.*has only 'york'"):
+    with pytest.raises(InputError, match=r"only codes.*'town'.*`names`"):
         load_inputs(FOLDER / TOWNS, tmp_path / "rows.csv")
 
 

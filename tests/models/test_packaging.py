@@ -40,7 +40,7 @@ def test_what_else_a_dict_holds_is_not_passed_over():
         load_model({"model": TREE, "scaler": SCALER})
     with pytest.raises(InputError, match=r"several models, under 'old'.*'new'"):
         load_model({"old": TREE, "new": pipeline})
-    with pytest.warns(ExtractRulesWarning, match="'best_threshold' is not applied"):
+    with pytest.warns(ExtractRulesWarning, match="'best_threshold', 0.3, is not applied"):
         load_model({"model": TREE, "best_threshold": 0.3})
 
 

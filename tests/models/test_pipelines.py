@@ -210,13 +210,12 @@ def test_a_first_step_that_starts_with_a_word(first):
     assert [feature.name for feature in model.ensemble.features] == NUMBERS
 
 
-def test_float32_rows_that_a_scaler_would_round_across_a_split_are_refused():
+def test_float32_rows_are_scaled_in_float32_as_the_pipeline_does():
     frame = pd.DataFrame({"a": np.random.default_rng(0).normal(5, 3, size=60).astype(np.float32)})
     booster = XGBClassifier(n_estimators=30, min_child_weight=0, reg_lambda=0, n_jobs=1)
     pipeline = make_pipeline(steps.StandardScaler(), booster).fit(frame, np.arange(60) % 2)
     assert (pipeline.predict(frame) != pipeline.predict(frame.astype(float))).any()
-    with pytest.raises(InputError, match=r"'float32'.*astype\(float\)"):
-        load_inputs(pipeline, frame)
+    assert labels_of(load_inputs(pipeline, frame)[0], frame) == pipeline.predict(frame).tolist()
 
 
 @pytest.mark.parametrize(

@@ -164,7 +164,7 @@ def test_a_proof_names_the_known_categories(jobs, tmp_path):
     rule = er.strong_rule(jobs[0], label=True)
     er.save(rule, tmp_path / "rule.json")
     for shown in (rule, er.load_rules(tmp_path / "rule.json"), er.verify(jobs[0], rule)):
-        assert re.search("Assumed: .*job in {fixed, temp}; town in {a, b, c}", str(shown))
+        assert re.search(r"Assumed: .*job in {fixed, temp}[.;]", str(shown))
     assert all("fixed, temp" in er.render(rule, format) for format in ("html", "latex"))
 
 
@@ -196,7 +196,7 @@ def test_apply_and_a_holdout_warn_of_an_unknown_category(jobs, column, tmp_path)
 
 def test_apply_warns_of_a_category_that_has_no_dummy(jobs):
     rows = pd.get_dummies(jobs[1])
-    rules = er.extract(Tree().fit(rows, rows.job_temp), rows)
+    rules = er.extract(Tree().fit(rows, rows.job_temp), rows, one_hot="job,town")
     new = pd.DataFrame({"job": ["gig", "temp", "fixed"]})
     with pytest.warns(er.ExtractRulesWarning) as caught:
         er.apply_rules(rules, new)
@@ -206,12 +206,9 @@ def test_apply_warns_of_a_category_that_has_no_dummy(jobs):
 
 
 @pytest.mark.parametrize("weak", [None, "right", "left"])
-def test_never_predicts_points_to_missing_values_only_where_they_matter(weak):
-    rows = [[0], [1], [np.nan], [np.nan]]
-    tree = Tree().fit(rows, [0, 0, 1, 1])
-    assert "add --allow-missing" in str(er.extract(tree, label=1, weak=weak))
-    assert ("--allow-missing" in str(er.extract(tree, label=0, weak=weak))) == (weak != "left")
-    assert "--allow-missing" not in str(er.extract(tree, weak=weak, allow_missing=True))
+def test_a_class_that_only_gaps_get_is_not_said_never_to_occur(weak):
+    tree = Tree().fit([[0], [1], [np.nan], [np.nan]], [0, 0, 1, 1])
+    assert "x0 is missing" in str(er.extract(tree, label=1, weak=weak))
     constant = Tree().fit([[0], [0], [0]], [0, 0, 1])
     assert "--allow-missing" not in str(er.extract(constant, weak=weak))
 

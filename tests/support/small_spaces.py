@@ -13,8 +13,8 @@ import numpy as np
 from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import And, Or
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.measure import allowed
 from extract_rules.logic.rules import Assumptions
+from extract_rules.logic.space import allowed
 from extract_rules.logic.table import Table, holds
 from extract_rules.logic.theory import OneHot, Statement, Theory
 from extract_rules.minimize.question import Question

@@ -100,7 +100,7 @@ AS_SAVED = {
 }
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*knows only its own spelling")
 @pytest.mark.parametrize("form", AS_SAVED)
 def test_a_file_as_people_save_it(form, read):
     np.testing.assert_equal(read(AS_SAVED[form]), CLEAN)

@@ -196,9 +196,9 @@ def test_the_text_lists_every_class(run, files):
     forest, _ = files(random_forest(0))
     assert run("formula", forest).stdout.count("The class formula of") == 2
     lines = run("formula", forest, "--class", 1, "--first", 2).stdout.splitlines()
-    assert "2 terms" in lines[2]
-    assert "not listed" in lines[2]
-    assert len(lines) == 5
+    assert "2 terms" in lines[3]
+    assert "not listed" in lines[3]
+    assert len(lines) == 6
     assert run("formula", forest, "--time-limit", 0).exit_code == 3
 
 

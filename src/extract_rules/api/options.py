@@ -10,7 +10,7 @@ from typing import Any
 
 from extract_rules.errors import InputError
 from extract_rules.logic.functions import Functions
-from extract_rules.logic.space import VoteName
+from extract_rules.logic.kinds import VoteName
 from extract_rules.minimize.explain.question import Explaining
 from extract_rules.minimize.question import Question
 from extract_rules.options import (

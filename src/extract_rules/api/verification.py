@@ -26,6 +26,7 @@ from extract_rules.check.verdicts import (
     check_fidelity,
     check_on_rows,
     check_on_space,
+    unread,
 )
 from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.files import name_of, parse_json, read_text
@@ -34,9 +35,10 @@ from extract_rules.formats.theory.names import check_against
 from extract_rules.formats.theory.reading import parse_formula
 from extract_rules.logic.formulas import And, Formula, Or, map_literals
 from extract_rules.logic.functions import Functions, bind, bind_theory
+from extract_rules.logic.kinds import Kind, Scope
 from extract_rules.logic.language import Language
 from extract_rules.logic.literals import Literal, Value
-from extract_rules.logic.rules import Kind, Rule, RuleSet, Scope, as_rule_set
+from extract_rules.logic.rules import Rule, RuleSet, as_rule_set
 from extract_rules.logic.space import Assumptions
 from extract_rules.logic.theory import Statement, Theory
 from extract_rules.minimize.question import UNNAMED_WEIGHTS, Question, Weak
@@ -52,6 +54,7 @@ from rule_solvers.clock import Clock
 
 _Task: typing.TypeAlias = Callable[[Clock], Check]
 _ONE_WAY: dict[str, Weak] = {"right": "right", "left": "left"}
+_LONG_TEXT = 100_000
 _ON_OTHER_ROWS = as_flags(
     "A rule usually does a little worse on new rows: to set the share that it must reach, add "
     "`min_fidelity`."
@@ -191,12 +194,23 @@ def _typed_task(
         candidates = candidates if label is not None or printed is None else [printed]
     if len(candidates) > 1:
         raise InputError("a typed rule does not say which class it is for: add `label`")
-    if isinstance(rule, _Text):
-        groups = setting.assumptions.theory.one_hot
-        rule = parse_formula(rule.text, setting.features, functions, groups, rule.origin)
     scope = scope or ("space" if setting.rows is None else "data")
-    formula = bind(rule, functions)
-    return _task(setting, formula, weak or "strong", candidates[0], scope, min_fidelity)
+    kind, target, groups = weak or "strong", candidates[0], setting.assumptions.theory.one_hot
+
+    def task(clock: Clock) -> Check:
+        formula = rule
+        if isinstance(formula, _Text):
+            # Only a very long text takes time to read, so the shortest limit still reads the rest.
+            reading = clock if len(formula.text) > _LONG_TEXT else None
+            try:
+                formula = parse_formula(
+                    formula.text, setting.features, functions, groups, formula.origin, reading
+                )
+            except TimeoutError:
+                return unread(setting, kind, target, scope)
+        return _task(setting, bind(formula, functions), kind, target, scope, min_fidelity)(clock)
+
+    return task
 
 
 def _without_headline(

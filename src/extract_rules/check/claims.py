@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from extract_rules.logic.claims import broken
 from extract_rules.logic.formulas import Formula
-from extract_rules.logic.rules import Kind
+from extract_rules.logic.kinds import Kind
 from extract_rules.logic.table import Table, holds
 from extract_rules.trees.target import Target
 

@@ -11,16 +11,17 @@ from extract_rules.check.examples import candidates
 from extract_rules.check.vote_encoding import VoteEncoding
 from extract_rules.logic import formulas
 from extract_rules.logic.claims import AGREES_WHERE
-from extract_rules.logic.formulas import Formula, negate
+from extract_rules.logic.formulas import Formula, Or, negate
 from extract_rules.logic.literals import Linear, Literal
 from extract_rules.logic.table import Table
 from extract_rules.trees.input_encoding import InputEncoding
 from extract_rules.trees.setting import Setting
 from extract_rules.trees.target import on_trees
-from rule_solvers.clock import Clock
+from rule_solvers.clock import Clock, check_time
 from rule_solvers.sat.smt import Smt
 
 _MOST_DOUBTS = 50
+_PARTS_AT_ONCE = 1000
 
 
 def refute(setting: Setting, claim: Claim, clock: Clock) -> Table | None:
@@ -46,13 +47,13 @@ def refute(setting: Setting, claim: Claim, clock: Clock) -> Table | None:
 
 
 def is_satisfiable(setting: Setting, formula: Formula, clock: Clock) -> bool:
-    inputs = _inputs(setting, formula)
+    inputs = _inputs(setting, formula, clock)
     return inputs.smt.solve([], clock)
 
 
 def example_where(setting: Setting, claim: Claim, formula: Formula, clock: Clock) -> Table:
     """A row of plain values that breaks the claim, given a formula that is said to ensure it."""
-    inputs = _inputs(setting, formula)
+    inputs = _inputs(setting, formula, clock)
     rows = _example(setting, claim, inputs, clock) if inputs.smt.solve([], clock) else None
     if rows is None:
         raise UnconfirmedError
@@ -63,7 +64,7 @@ def _search(setting: Setting, claim: Claim, clock: Clock, *, inside: bool) -> Ta
     """An input of the target that the formula misses, or another that it holds on."""
     target = on_trees(claim.target)
     ensemble = target.ensemble
-    inputs = _inputs(setting, negate(claim.formula) if inside else claim.formula)
+    inputs = _inputs(setting, negate(claim.formula) if inside else claim.formula, clock)
     smt, vote = inputs.smt, VoteEncoding(ensemble, inputs, clock)
     vote.require(target.inequalities(inside=inside))
     doubts = 0
@@ -93,12 +94,18 @@ def _example(setting: Setting, claim: Claim, inputs: InputEncoding, clock: Clock
     return None
 
 
-def _inputs(setting: Setting, required: Formula) -> InputEncoding:
+def _inputs(setting: Setting, required: Formula, clock: Clock) -> InputEncoding:
     features, assumed = setting.features, setting.assumptions
     tests: list[Literal] = [*setting.letters, *formulas.literals(required)]
     tests += [x for line in assumed.theory.statements for x in formulas.literals(line.formula)]
     smt = Smt(arithmetic=any(isinstance(test.feature, Linear) for test in tests))
     missing = setting.may_be_missing
     inputs = InputEncoding(smt, features, assumed.theory, missing, assumed.others)
-    smt.add(inputs.formula(required))
+    # A long rule takes seconds to encode, so the clock is looked at for each of its parts.
+    parts = []
+    for part in (required,) if isinstance(required, Literal) else required.parts:
+        if len(parts) > _PARTS_AT_ONCE:
+            check_time(clock)
+        parts.append(inputs.formula(part))
+    smt.add(smt.any_of(parts) if isinstance(required, Or) else smt.all_of(parts))
     return inputs

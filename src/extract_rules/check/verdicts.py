@@ -14,13 +14,15 @@ from extract_rules.check.claims import Claim, UnconfirmedError
 from extract_rules.check.refutation import is_satisfiable
 from extract_rules.errors import InputError, SelfCheckError
 from extract_rules.logic.features import Feature
-from extract_rules.logic.formulas import Formula, map_literals
+from extract_rules.logic.formulas import TRUE, Formula, map_literals
+from extract_rules.logic.kinds import Kind, Scope
 from extract_rules.logic.literals import Literal, Value
-from extract_rules.logic.rules import Kind, Scope, TargetName
+from extract_rules.logic.rules import TargetName
 from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import Table, holds, is_missing
 from extract_rules.options import as_flags
 from extract_rules.trees.setting import Setting
+from extract_rules.trees.target import Target
 from rule_solvers.clock import Clock
 
 Outcome: typing.TypeAlias = typing.Literal["holds", "refuted", "unknown"]
@@ -29,6 +31,7 @@ _EMPTY = "No input that was checked satisfies it, so it holds without saying any
 _OUT_OF_TIME = as_flags(
     "Allow more time with `time_limit`, or check it on rows with `data` and `scope='data'`."
 )
+_UNREAD = as_flags("Time ran out while the rule was read: raise `time_limit`.")
 _UNDECIDED = (
     "It could fail only for some values of a named function, or within a rounding error of a "
     "linear test, and no such input was found."
@@ -60,7 +63,8 @@ class Check:
     target: TargetName | None = None
     kind: Kind
     scope: Scope
-    formula: Formula
+    formula: Formula | None
+    """None if time ran out while its text was read."""
     assumptions: Assumptions
     status: Outcome = "holds"
     counterexample: Counterexample | None = None
@@ -127,6 +131,11 @@ def check_on_space(
     if found is None:
         return check
     return replace(check, status="refuted", counterexample=_replayed(setting, claim, found, None))
+
+
+def unread(setting: Setting, kind: Kind, target: Target, scope: Scope) -> Check:
+    check = _passed(setting, Claim(TRUE, kind, target), scope)
+    return replace(check, formula=None, status="unknown", notes=(_UNREAD,))
 
 
 def _passed(setting: Setting, claim: Claim, scope: Scope) -> Check:

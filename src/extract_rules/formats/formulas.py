@@ -9,8 +9,9 @@ from msgspec import UNSET, Struct, UnsetType, field
 from extract_rules.errors import InputError
 from extract_rules.logic.formulas import And, Formula, Or, Term
 from extract_rules.logic.functions import Functions
+from extract_rules.logic.kinds import VoteName
 from extract_rules.logic.literals import Function, Linear, Literal, Operator, Subject, Value
-from extract_rules.logic.space import Assumptions, VoteName
+from extract_rules.logic.space import Assumptions
 from extract_rules.logic.theory import OneHot, Source, Statement, Theory
 
 _EXACT_INTEGERS = 2**53

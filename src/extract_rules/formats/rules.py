@@ -30,6 +30,7 @@ from extract_rules.logic.certificates import Certificate
 from extract_rules.logic.features import Dummy, Feature, WordCount
 from extract_rules.logic.formulas import Formula
 from extract_rules.logic.functions import Functions
+from extract_rules.logic.kinds import Form, Kind, Scope, Status
 from extract_rules.logic.language import Language
 from extract_rules.logic.literals import Value
 from extract_rules.logic.rules import Alternative, Coverage, Objective, Provenance, Rule, RuleSet
@@ -77,15 +78,15 @@ class StoredRule(Struct, kw_only=True):
     target: StoredTarget | UnsetType = UNSET
     where: StoredStatement | UnsetType = UNSET
     language: Language | UnsetType = UNSET
-    kind: logic.Kind
-    scope: logic.Scope
-    form: logic.Form = "dnf"
+    kind: Kind
+    scope: Scope
+    form: Form = "dnf"
     terms: list[list[StoredFormula]] | UnsetType | None = UNSET
     clauses: list[list[StoredFormula]] | UnsetType | None = UNSET
     formula: StoredFormula | UnsetType | None = UNSET
     size: int | None = None
     lower_bound: int | None = None
-    status: logic.Status = "feasible"
+    status: Status = "feasible"
     objective: Objective | None = None
     clash: tuple[int, int] | UnsetType = UNSET
     budget: int | None = None

@@ -18,7 +18,7 @@ def render(checks: Sequence[Check], status: str) -> str:
             "kind": check.kind,
             "scope": check.scope,
             "status": check.status,
-            "formula": StoredFormula.of(check.formula),
+            "formula": check.formula and StoredFormula.of(check.formula),
             "assumptions": StoredAssumptions.of(check.assumptions),
             "rows": check.rows,
             "errors": check.errors,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from extract_rules.logic.rules import Kind
+from extract_rules.logic.kinds import Kind
 
 AGREES_WHERE: dict[Kind, tuple[bool, ...]] = {
     "right": (False,),

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from extract_rules.logic.formulas import Term
+from extract_rules.logic.kinds import Status
 from extract_rules.logic.literals import Value
-from extract_rules.logic.rules import Provenance, Status, TargetName
+from extract_rules.logic.rules import Provenance, TargetName
 from extract_rules.logic.space import Assumptions
 
 Reach: typing.TypeAlias = typing.Literal["at most", "at least"]

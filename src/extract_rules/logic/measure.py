@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from extract_rules.logic import formulas
 from extract_rules.logic.blocks import blocks
 from extract_rules.logic.formulas import And, Formula
+from extract_rules.logic.kinds import Form
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.rules import Coverage, Form
+from extract_rules.logic.rules import Coverage
 from extract_rules.logic.table import Table, each_holds, holds
 
 _MANY_TERMS, _MANY_CELLS = 200, 10**8

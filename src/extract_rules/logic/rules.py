@@ -6,11 +6,11 @@ import typing
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import TypeAlias
 
 from extract_rules.logic import formulas
 from extract_rules.logic.certificates import Certificate
 from extract_rules.logic.formulas import Formula, Term
+from extract_rules.logic.kinds import Form, Kind, Scope, Status
 from extract_rules.logic.language import Language
 from extract_rules.logic.literals import Literal, Value
 from extract_rules.logic.space import Assumptions
@@ -20,10 +20,6 @@ if typing.TYPE_CHECKING:
     from extract_rules.logic.features import Feature
     from extract_rules.report.tree_sketch import TreeSketch
 
-Kind: TypeAlias = typing.Literal["strong", "right", "left", "approximate"]
-Scope: TypeAlias = typing.Literal["data", "space"]
-Form: TypeAlias = typing.Literal["dnf", "cnf", "any"]
-Status: TypeAlias = typing.Literal["optimal", "feasible", "none", "unknown"]
 
 COUNTEREXAMPLE = "It says "
 """Opens each note that gives an input on which a black box contradicts the rule."""

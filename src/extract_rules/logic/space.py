@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import typing
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import And, Formula
+from extract_rules.logic.kinds import VoteName
 from extract_rules.logic.literals import Function, Linear, Literal, columns_of
 from extract_rules.logic.table import Table, holds, is_missing
 from extract_rules.logic.theory import OneHot, Statement, Theory
-
-VoteName: TypeAlias = typing.Literal["model", "hard"]
 
 FRACTION = "fractional part"
 """The name of the function by which a condition says that a column holds whole numbers."""

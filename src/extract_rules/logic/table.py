@@ -90,6 +90,10 @@ def holds(formula: Formula, table: Table) -> NDArray[np.bool_]:
     if isinstance(formula, Literal):
         return literal_holds(formula, table.values(formula.feature))
     conjunction = isinstance(formula, And)
+    if len(table) == 1:
+        # A counterexample settles most parts of a long rule at their first literal.
+        truths = (holds(part, table)[0] for part in formula.parts)
+        return np.array([all(truths) if conjunction else any(truths)])
     combine = np.logical_and if conjunction else np.logical_or
     result = np.full(len(table), conjunction)
     for part in each_holds(formula.parts, table):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from extract_rules.logic import formulas
 from extract_rules.logic.formulas import Formula
-from extract_rules.logic.rules import Alternative, Form, Objective, Status
+from extract_rules.logic.kinds import Form, Status
+from extract_rules.logic.rules import Alternative, Objective
 from extract_rules.minimize.question import Question
 
 

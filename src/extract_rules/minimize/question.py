@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 from extract_rules.errors import InputError
+from extract_rules.logic.kinds import Form, Kind, Scope
 from extract_rules.logic.language import Cuts
-from extract_rules.logic.rules import Form, Kind, Scope
 from extract_rules.options import (
     NAMES,
     SHARE,

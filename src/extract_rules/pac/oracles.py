@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -217,7 +218,10 @@ def _ask_estimator(estimator: Any, rows: pd.DataFrame, method: str = "predict") 
     texts = [name for name, column in rows.items() if column.dtype.kind not in "biuf"]
     asked: Any = rows
     if importer_of(estimator).takes_categories:
-        stored = importer_of(estimator).category_lists(estimator)
+        stored: Collection[int] = ()
+        # Where the model leaves its categorical columns in doubt, they are those with text.
+        with suppress(InputError):
+            stored = importer_of(estimator).category_lists(estimator)
         asked = rows.astype(dict.fromkeys([*texts, *rows.columns[list(stored)]], "category"))
     elif hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_"):
         asked = rows.to_numpy(object if texts else np.float64)

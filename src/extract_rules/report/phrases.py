@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from extract_rules.logic.formulas import And, Formula, Or
+from extract_rules.logic.kinds import Kind
 from extract_rules.logic.literals import Function, Linear, Literal, Subject, Value
-from extract_rules.logic.rules import Kind, Rule, rounds_upward
+from extract_rules.logic.rules import Rule, rounds_upward
 from extract_rules.logic.theory import OneHot, Theory
 from extract_rules.wording import OR_MISSING, name_text, number_text, value_text
 

@@ -11,7 +11,7 @@ from extract_rules.logic.literals import Literal, Value
 from extract_rules.logic.rules import COUNTEREXAMPLE, Alternative, Coverage, Rule, RuleSet
 from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import Table, holds
-from extract_rules.options import as_flags
+from extract_rules.options import as_flags, flag
 from extract_rules.report import rates
 from extract_rules.report.certificate_text import certificate_sentences
 from extract_rules.wording import OR_MISSING, counted, name_text, percent, printable, value_text
@@ -201,12 +201,12 @@ def guessed(space: Assumptions) -> str:
         prefixes = shlex.quote(",".join(group.name for group in space.guesses))
         clauses.append(
             f"with at most one category of {', '.join(names)} (a guess: to declare exactly one, "
-            f"add --one-hot {prefixes})"
+            f"add {flag('one_hot')} {prefixes})"
         )
     if names := list(map(name_text, space.unnamed)):
         clauses.append(
             f"with one of the table's categories in {', '.join(names)} (the model knows more: give "
-            "the training rows, or declare these with --where)"
+            f"the training rows, or declare these with {flag('where')})"
         )
     return " " * bool(clauses) + " and ".join(clauses)
 

@@ -21,8 +21,10 @@ def as_text(checks: Sequence[Check]) -> str:
 
 
 def _lines(check: Check) -> Iterator[str]:
-    shown = f"({counted(size(check.formula), 'literal')})"
-    if size(check.formula) <= _READABLE_LITERALS:
+    shown = (
+        "(not read)" if check.formula is None else f"({counted(size(check.formula), 'literal')})"
+    )
+    if check.formula is not None and size(check.formula) <= _READABLE_LITERALS:
         shown = RulePhraser(_as_rule(check)).formula(check.formula)
     yield f"{sentences.title(_as_rule(check))}  {sentences.SYMBOLS[check.kind]}  {shown}"
     yield _outcome(check)

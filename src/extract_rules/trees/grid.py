@@ -20,6 +20,10 @@ from extract_rules.logic.literals import Literal, Subject, Value
 from extract_rules.logic.table import Table, literal_holds
 
 
+class _Unseen:
+    """Occurs only in pickles of earlier releases, among the points that `Axis` drops."""
+
+
 @dataclass(frozen=True, eq=False)
 class Axis:
     """The cells of one subject. The last cell always holds the missing value.
@@ -31,6 +35,9 @@ class Axis:
     subject: Subject
     cuts: NDArray[np.float64]
     categories: tuple[Value, ...] | None = None
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update({name: state[name] for name in ("subject", "cuts", "categories")})
 
     @property
     def missing_cell(self) -> int:

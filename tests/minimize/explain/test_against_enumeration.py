@@ -32,7 +32,11 @@ class Case:
         random = np.random.default_rng(seed)
         values = [[0.0, 1, 2, 3, 4] + [9, np.nan] * (gaps and name == "d") for name in NUMBERS]
         every = pd.DataFrame(itertools.product(*values, JOBS), columns=NAMES)
-        self.kind, self.options = kind, {"theory": theory and theory.split("\n")}
+        lines = ["integer a, b, c, d", *(theory or "").splitlines()]
+        self.kind, self.options = (
+            kind,
+            {"theory": lines, "one_hot": None if kind == "native" else "job"},
+        )
         # XGBoost parts gaps from numbers with a split beyond twice the largest that it saw.
         seen = every[every.d != 9].sample(400, replace=True, random_state=seed)
         score = seen[NUMBERS].fillna(5) @ random.uniform(0.7, 1.3, 4) + random.normal(size=400)
@@ -131,8 +135,10 @@ def test_changes_are_the_smallest_and_nearest(kind, theory, gaps, options):
         if "to" in options:
             wanted = case.decided == int(options["to"])
         wanted &= ~differs[fixed].any(axis=1).to_numpy()
+        usual = wanted & ~(differs.d & case.every.d.isna()).to_numpy()
         if not options.get("allow_missing"):
-            wanted &= ~(differs.d & case.every.d.isna()).to_numpy()
+            assert found.change.is_unusual == (wanted.any() and not usual.any())
+            wanted = usual if usual.any() else wanted
         change, sizes = found.change, differs.sum(axis=1).to_numpy()
         if not wanted.any():
             assert (change.status, change.values) == ("none", None)

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from extract_rules.api.preparation import prepare
-from extract_rules.errors import InputError, SelfCheckError
+from extract_rules.errors import ExtractRulesWarning, InputError, SelfCheckError
 from extract_rules.logic.formulas import And, dnf, groups
 from extract_rules.logic.table import holds
 from extract_rules.minimize.space import answer, seeker, strong
@@ -123,15 +123,20 @@ def test_a_model_too_large_for_the_solver_still_gets_a_sound_rule(diagonal, limi
     assert rule.lower_bound <= least
 
 
-def test_a_row_outside_the_space_is_refused(diagonal):
+def test_a_row_is_in_the_space_unless_the_theory_shuts_it_out(diagonal):
     forest, frame = diagonal
     rows = frame.head(3).copy()
     rows.loc[0] = np.nan, 3.0
     label = forest.predict(rows)[0]
-    with pytest.raises(InputError, match=r"row 0 is outside the input space.*`allow_missing=True`"):
-        asking(forest, rows).ask(label, weak="right", row=0)
-    (rule,) = asking(forest, rows, allow_missing=True).ask(label, weak="right", row=0)
+    (rule,) = asking(forest, rows).ask(label, weak="right", row=0)
     assert holds(rule.formula, read_table(rows))[0]
+    with (
+        pytest.warns(ExtractRulesWarning),
+        pytest.raises(InputError, match="row 0 breaks the theory"),
+    ):
+        asking(forest, rows, theory=[f"{rows.columns[0]} is present"]).ask(
+            label, weak="right", row=0
+        )
 
 
 @pytest.mark.parametrize("weak", [None, "right", "left"])

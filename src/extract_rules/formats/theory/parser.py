@@ -21,6 +21,7 @@ from extract_rules.logic.formulas import TRUE, And, Formula, literals, negate
 from extract_rules.logic.literals import Literal
 from extract_rules.logic.theory import Statement
 from extract_rules.wording import OR_MISSING
+from rule_solvers.clock import Clock, check_time
 
 MAX_NESTING = 50
 MAX_LITERALS = 200_000
@@ -35,8 +36,8 @@ _COUNTS: dict[str, Callable[[list[Truth]], Truth]] = {
 class LineParser:
     """Parses one line, as a statement of a theory or as a rule."""
 
-    def __init__(self, scanner: Scanner, names: Names) -> None:
-        self._scanner, self._names = scanner, names
+    def __init__(self, scanner: Scanner, names: Names, clock: Clock | None = None) -> None:
+        self._scanner, self._names, self._clock = scanner, names, clock
         self._atoms = AtomReader(scanner, names)
         self._depth = 0
 
@@ -87,6 +88,8 @@ class LineParser:
         return any_of(self._series(self._conjunction, "or", "||", "|", "∨"))
 
     def _conjunction(self) -> Truth:
+        if self._clock is not None:
+            check_time(self._clock)
         return all_of(self._series(self._unary, "and", "&&", "&", "∧"))
 
     def _series(self, part: Callable[[], Truth], *separators: str) -> list[Truth]:

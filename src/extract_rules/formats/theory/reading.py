@@ -18,6 +18,7 @@ from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import And, Formula, Or
 from extract_rules.logic.functions import Functions
 from extract_rules.logic.theory import OneHot, Theory
+from rule_solvers.clock import Clock
 
 TheorySource: TypeAlias = PathLike | Sequence[str] | Theory
 
@@ -56,6 +57,7 @@ def parse_formula(
     functions: Functions | None = None,
     one_hot: Iterable[OneHot] = (),
     origin: str = "the rule",
+    clock: Clock | None = None,
 ) -> Formula:
     """A typed rule: it holds where any of its lines does. A missing value fails a comparison.
 
@@ -66,7 +68,7 @@ def parse_formula(
     if opening := _PRINTED_LIST.match(text):
         text = opening[1] + _PRINTED_COUNT.sub("", text[opening.end() :])
     scanners = _lines(text, origin, is_rule=True)
-    lines = tuple(LineParser(scanner, names).rule() for _, scanner in scanners)
+    lines = tuple(LineParser(scanner, names, clock).rule() for _, scanner in scanners)
     if not lines:
         raise InputError(f"{origin} is empty: write a formula such as 'age > 30', or 'false'")
     connective = And if opening and opening[2] == "all" else Or

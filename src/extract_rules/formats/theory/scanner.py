@@ -31,6 +31,7 @@ class Scanner:
         self.text, self._origin, self._line = text, origin, line
         self._is_rule = is_rule
         self.position = 0
+        self._lengths: dict[int, tuple[Collection[str], list[int]]] = {}
 
     def start(self) -> int:
         """The position of whatever comes next."""
@@ -50,7 +51,10 @@ class Scanner:
     def take(self, *symbols: str) -> str | None:
         """The first of the symbols, or lower-case keywords in any case, that comes next."""
         start = self.start()
+        first = self.text[start : start + 1].lower()
         for symbol in symbols:
+            if symbol[0] != first:
+                continue
             end = start + len(symbol)
             if self.text[start:end].lower() == symbol and not self._splits_a_word(end):
                 self.position = end
@@ -71,9 +75,13 @@ class Scanner:
     def known(self, names: Collection[str]) -> str:
         """The longest of the names that comes next, unquoted, or "". Does not move on."""
         start = self.start()
-        for end in range(min(len(self.text), start + LONGEST_BARE_NAME), start, -1):
-            if self.text[start:end] in names and not self._splits_a_word(end):
-                name = self.text[start:end]
+        if id(names) not in self._lengths:
+            lengths = {len(name) for name in names if 0 < len(name) <= LONGEST_BARE_NAME}
+            # The names are kept, so that no other collection can get their id.
+            self._lengths[id(names)] = names, sorted(lengths, reverse=True)
+        for length in self._lengths[id(names)][1]:
+            name = self.text[start : start + length]
+            if name in names and not self._splits_a_word(start + len(name)):
                 # A printed rule quotes a name such as "age > 30": bare, it is a test of `age`.
                 heads = (name[: cut.start()] for cut in _PRINTED_SYNTAX.finditer(name))
                 return next((head for head in heads if self._is_rule and head in names), name)

@@ -11,8 +11,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from extract_rules.logic.explanations import Change, Reason
+from extract_rules.logic.kinds import Status
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.rules import Status
 from extract_rules.logic.space import obeys
 from extract_rules.minimize.explain.borrowing import Borrower
 from extract_rules.minimize.explain.changes import Changer, ChangeSearch

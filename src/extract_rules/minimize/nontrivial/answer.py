@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from extract_rules.logic.formulas import Term, dnf
+from extract_rules.logic.kinds import Status
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.rules import Objective, Status
+from extract_rules.logic.rules import Objective
 from extract_rules.minimize.finding import Finding
 from extract_rules.minimize.nontrivial.listed import largest_in_list, tidy_terms
 from extract_rules.minimize.nontrivial.padding import padded

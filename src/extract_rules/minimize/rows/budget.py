@@ -7,7 +7,8 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from extract_rules.logic.rules import Kind, Objective
+from extract_rules.logic.kinds import Kind
+from extract_rules.logic.rules import Objective
 from extract_rules.minimize.finding import Finding, impossible, smallest
 from extract_rules.minimize.question import Question
 from extract_rules.minimize.rows.posing import Posed

@@ -64,7 +64,7 @@ def gaps_go_to_fewer(
     left: NDArray[Any], right: NDArray[Any], missing_left: NDArray[Any], counts: NDArray[Any]
 ) -> NDArray[np.bool_]:
     """Where scikit-learn met no gap, it sends one to the child with more rows."""
-    ours, theirs = counts[np.maximum(left, 0)], counts[np.maximum(right, 0)]
+    ours, theirs = counts.take(left, mode="clip"), counts.take(right, mode="clip")
     return np.asarray(np.where(missing_left, ours < theirs, ours > theirs))
 
 

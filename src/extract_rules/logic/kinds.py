@@ -1,0 +1,9 @@
+"""The words that sort rules and claims. The command imports this, so it must stay light."""
+
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal["strong", "right", "left", "approximate"]
+Scope: TypeAlias = Literal["data", "space"]
+Form: TypeAlias = Literal["dnf", "cnf", "any"]
+Status: TypeAlias = Literal["optimal", "feasible", "none", "unknown"]
+VoteName: TypeAlias = Literal["model", "hard"]
