@@ -102,7 +102,7 @@ def _inputs(setting: Setting, required: Formula, clock: Clock) -> InputEncoding:
     missing = setting.may_be_missing
     inputs = InputEncoding(smt, features, assumed.theory, missing, assumed.others)
     # A long rule takes seconds to encode, so the clock is looked at for each of its parts.
-    parts = []
+    parts: list[int] = []
     for part in (required,) if isinstance(required, Literal) else required.parts:
         if len(parts) > _PARTS_AT_ONCE:
             check_time(clock)
