@@ -16,7 +16,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import extract_rules as er
 from benchmarks import pages
-from extract_rules.api.preparation import compile_kernels
+from extract_rules.jobs.compiling import compile_kernels
 
 TREES = 300
 

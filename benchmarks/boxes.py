@@ -29,8 +29,9 @@ from xgboost import XGBClassifier
 
 from benchmarks import pages
 from benchmarks.compare.tasks import known_tables
-from extract_rules.api.preparation import compile_kernels, prepare
-from extract_rules.minimize.space.arena import arenas
+from extract_rules.jobs.compiling import compile_kernels
+from extract_rules.problem.preparation import prepare
+from extract_rules.search.space.space_problem import space_problems
 from extract_rules.trees.ensemble import LEAF
 from rule_solvers.clock import Clock
 
@@ -77,9 +78,9 @@ class Trees:
         self.roots, self.base = forest.roots.tolist(), base[0] - base[1]
 
 
-def ours(seeker, region, seconds=LIMIT):
+def ours(side_search, region, seconds=LIMIT):
     """As for the others: whether there is such an input (None on a time-out), and the seconds."""
-    finder, start = seeker.finder, time.process_time()
+    finder, start = side_search.finder, time.process_time()
     try:
         return finder.find(region, CpuClock(seconds)) is not None, time.process_time() - start
     except TimeoutError:
@@ -173,14 +174,14 @@ def by_milp(trees, box):
     return inbox.recv() if inbox.poll() else (None, LIMIT)
 
 
-def questions(arena, point, random):
+def questions(problem, point, random):
     """Kinds and boxes from one deletion run."""
-    space, seeker = arena.space, arena.seeker(inside=False)
+    space, side_search = problem.space, problem.side_search(inside=False)
     kept, asked = space.tightest(point), []
     for bound in [kept[index] for index in random.permutation(len(kept))]:
         rest = tuple(other for other in kept if other != bound)
         region = space.where(space.term(rest))
-        asked.append((ours(seeker, arena.columns.region(region), LIMIT / 10)[0], region))
+        asked.append((ours(side_search, problem.columns.region(region), LIMIT / 10)[0], region))
         kept = rest if asked[-1][0] is False else kept
     last = dict(asked)
     kinds = {"tight": last.get(False), "near miss": last.get(True), "undecided": last.get(None)}
@@ -189,20 +190,20 @@ def questions(arena, point, random):
 
 
 def measure(task, model, rows, runs):
-    setting = prepare(model, rows[model.predict(rows) == 1].head(runs))
-    arena = arenas(setting, setting.class_target(1), 0, Clock(np.inf)).wide
-    space, trees, random = arena.space, Trees(arena.predictor), np.random.default_rng(0)
+    setting = prepare(model, rows[model.predict(rows) == 1].head(runs), {}).setting
+    problem = space_problems(setting, setting.class_target(1), 0, Clock(np.inf)).wide
+    space, trees, random = problem.space, Trees(problem.predictor), np.random.default_rng(0)
     theirs = veritas_model(trees)
-    for point in arena.rows:
-        for kind, region in questions(arena, point, random):
+    for point in problem.rows:
+        for kind, region in questions(problem, point, random):
             cells = (np.flatnonzero(space.on_axis(region, x)) for x in range(len(space.axes)))
             box = [(int(inside[0]), int(inside[-1])) for inside in cells]
             # A new finder knows nothing of the run that the question came from.
-            seeker, start = arena.seeker(inside=False).twin(), time.process_time()
-            _ = seeker.finder
+            side_search, start = problem.side_search(inside=False).twin(), time.process_time()
+            _ = side_search.finder
             set_up = time.process_time() - start
             answers = (
-                ours(seeker, arena.columns.region(region)),
+                ours(side_search, problem.columns.region(region)),
                 by_veritas(theirs, box),
                 by_milp(trees, box),
             )

@@ -17,12 +17,12 @@ import numpy as np
 import pandas as pd
 
 import extract_rules as er
+from extract_rules.jobs.probe.study import GENDER_BIAS, MASK
 from extract_rules.pac import bounds
 from extract_rules.pac.cached_oracle import CachedOracle
 from extract_rules.pac.distributions import Declared
 from extract_rules.pac.growth import trepac_tree
 from extract_rules.pac.splits import Splits
-from extract_rules.pac.study import GENDER_BIAS, MASK
 
 MODELS = (
     "FacebookAI/roberta-base",

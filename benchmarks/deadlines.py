@@ -31,8 +31,8 @@ from xgboost import XGBClassifier
 import extract_rules as er
 from benchmarks import pages
 from benchmarks.isolation import isolated
-from extract_rules.api import running
-from extract_rules.logic.rules import Interrupted
+from extract_rules.errors import Interrupted
+from extract_rules.jobs import scheduler as running
 from rule_solvers import clock
 
 KINDS = ("right", "left", "strong")
@@ -105,7 +105,7 @@ def _shown(stack):
 
 def ask(model, kind, seconds, now, press_at=None):
     """The rule, how long its search took, and how long it went on after Ctrl-C."""
-    from extract_rules.minimize import search
+    from extract_rules.search import answer as search
 
     find_rules, times, done = search.find_rules, {}, threading.Event()
 

@@ -19,7 +19,7 @@ from xgboost import XGBClassifier
 
 import extract_rules as er
 from benchmarks import pages
-from extract_rules.api.preparation import compile_kernels
+from extract_rules.jobs.compiling import compile_kernels
 
 MOST_ROWS, REFERENCE_ROWS, HELD_OUT_ROWS, BACKGROUND_ROWS = 10_000, 1000, 1000, 100
 OPERATORS = {"<=": operator.le, ">": operator.gt, "==": operator.eq}

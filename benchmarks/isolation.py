@@ -45,9 +45,9 @@ def isolated(work, *arguments, seconds, gigabytes):
 
 def load_solvers():
     """Import and compile. A parent calls this too, so that its children find the kernels cached."""
-    from extract_rules.api.preparation import compile_kernels
+    from extract_rules.jobs.compiling import compile_kernels
 
-    import_module("extract_rules.minimize.search")
+    import_module("extract_rules.search.answer")
     compile_kernels()
 
 

@@ -35,7 +35,7 @@ LEGEND = (
 
 
 def search(start, folder, rows_file, columns, limit):
-    from extract_rules.api.extraction import run
+    from extract_rules.jobs.rules.run import run
 
     load_solvers()
     start()

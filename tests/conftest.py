@@ -11,8 +11,8 @@ from click.testing import CliRunner
 from sklearn.ensemble import RandomForestClassifier
 
 from extract_rules import load_model
-from extract_rules.api.preparation import compile_kernels
 from extract_rules.cli.main import main
+from extract_rules.jobs.compiling import compile_kernels
 
 NEED_TORCH = {
     "test_a_single_output_is_a_logit_unless_it_comes_from_a_sigmoid",

@@ -8,7 +8,7 @@ import pytest
 from extract_rules.errors import InputError
 from extract_rules.extras import optional_library
 from extract_rules.files import read_json, read_text
-from extract_rules.writing import write_atomically
+from extract_rules.output_files import write_atomically
 
 
 def test_a_path_that_is_not_a_file(tmp_path):

@@ -14,25 +14,25 @@ import numpy as np
 from numba.core import event
 
 from rule_solvers.clock import Clock
+from rule_solvers.cover.box_kernels import loosened, membership
+from rule_solvers.cover.column_local_search import ColumnLocalSearch
 from rule_solvers.cover.layout import Arrangement
+from rule_solvers.cover.local_search import LocalSearch
 from rule_solvers.cover.partition import partition_cover
 from rule_solvers.cover.pricing import BoxSearch
-from rule_solvers.cover.selection import SetCoverSearch
-from rule_solvers.cover.shaping import loosened, membership
-from rule_solvers.cover.swapping import Swapper
-from rule_solvers.cover.walk import Walker
+from rule_solvers.cover.set_cover import SetCoverSearch
 from rule_solvers.evidence.terms import TreeWriter
+from rule_solvers.kernels.block_totals import Sweeper
 from rule_solvers.kernels.forest import PackedForest
 from rule_solvers.problem import BoxProblem
 from rule_solvers.reach.cells import Threshold, flattened, laid_out
-from rule_solvers.reach.finder import PointFinder
-from rule_solvers.reach.searching import Inputs
+from rule_solvers.reach.point_finder import PointFinder
+from rule_solvers.reach.sum_search import Inputs
 from rule_solvers.reach.sums import AtLeast, Forest
-from rule_solvers.sweep.totals import Sweeper
 from rule_solvers.terms.estimates import Estimator
-from rule_solvers.terms.language import Language
-from rule_solvers.terms.peeling import WideTerms
-from rule_solvers.terms.pinning import PinSearch
+from rule_solvers.terms.language import TermLanguage
+from rule_solvers.terms.length_bound import PinSearch
+from rule_solvers.terms.wide_terms import WideTerms
 from rule_solvers.tradeoff.exhaustive import Exhaustive
 from rule_solvers.tradeoff.gains import Scorer
 
@@ -130,13 +130,13 @@ def _shaping() -> None:
 
 
 def _swapping() -> None:
-    Swapper(np.ones((1, 1), bool), np.ones(1, np.int64), np.ones(1), 0).advance(0)
+    ColumnLocalSearch(np.ones((1, 1), bool), np.ones(1, np.int64), np.ones(1), 0).advance(0)
 
 
 def _walking() -> None:
     searcher = BoxSearch(Arrangement(_two_rows(), 0).layout, 0)
     searcher.search(np.ones(1, np.int32), price=0, threshold=0, work=1)
-    Walker(searcher, 3, count_terms=False).advance(0)
+    LocalSearch(searcher, 3, count_terms=False).advance(0)
 
 
 def _tradeoff() -> None:
@@ -175,7 +175,9 @@ def _climbing() -> None:
 def _terms() -> None:
     finder = _stump()
     cells, possible = finder.inputs.cells, finder.inputs.possible
-    language = Language(cells.starts, possible, np.zeros(1, np.intp), [(0, np.array([0, 1, 1]), 1)])
+    language = TermLanguage(
+        cells.starts, possible, np.zeros(1, np.intp), [(0, np.array([0, 1, 1]), 1)]
+    )
     rows = language.ranks(np.zeros((1, 1), np.int32))
     wide = WideTerms(Estimator(language, finder), rows, 0 * language.free, 1)
     wide.search(Clock(math.inf), 1)

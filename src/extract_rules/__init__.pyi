@@ -1,12 +1,17 @@
-from .api.applying import apply_rules
-from .api.auditing import Audit, audit
-from .api.certification import certify
-from .api.estimator import RuleExtractor
-from .api.explanations import Explanations, explain
-from .api.formulas import class_formula, from_sympy, path_formulas, to_sympy
-from .api.output import load_model, load_rules, render, save
-from .api.proof_checking import ProofCheck, check_proof
-from .api.rules import (
+from .errors import ExtractRulesWarning, InputError, Interrupted, SelfCheckError
+from .jobs.apply.run import apply_rules
+from .jobs.audit.result import Audit
+from .jobs.audit.run import audit
+from .jobs.estimator import RuleExtractor
+from .jobs.explain.result import Explanations
+from .jobs.explain.run import explain
+from .jobs.formula.run import class_formula, from_sympy, path_formulas, to_sympy
+from .jobs.output import render, save
+from .jobs.probe.language_model import LanguageModel, MaskedLanguageModel
+from .jobs.proofs.result import ProofCheck
+from .jobs.proofs.run import check_proof
+from .jobs.rules.certify import certify
+from .jobs.rules.functions import (
     approximate_rule,
     extract,
     frontier,
@@ -14,18 +19,17 @@ from .api.rules import (
     right_weak_rule,
     strong_rule,
 )
-from .api.sample_sizes import sample_size
-from .api.surrogate import Surrogate
-from .api.surrogates import topdown, trepac
-from .api.verification import Verdict, verify
-from .errors import ExtractRulesWarning, InputError, SelfCheckError
+from .jobs.rules.result import Rule, RuleSet, load_rules
+from .jobs.surrogate.result import Surrogate, load_model
+from .jobs.surrogate.run import topdown, trepac
+from .jobs.verify.result import Verdict
+from .jobs.verify.run import verify
 from .logic.certificates import Certificate
 from .logic.formulas import And, Or
 from .logic.literals import Literal
-from .logic.rules import Interrupted, Rule, RuleSet
+from .models.black_boxes.oracles import Oracle
 from .pac.domain import Domain
-from .pac.language_model import LanguageModel, MaskedLanguageModel
-from .pac.oracles import Oracle
+from .pac.sample_sizes import sample_size
 from .trees.model import Model
 from .version import __version__
 

@@ -1,5 +1,7 @@
 """The errors and the warning that the package raises on purpose."""
 
+from typing import Any
+
 
 class InputError(ValueError):
     """Bad input or conflicting options. The message is one line: the cause, then the remedy."""
@@ -11,3 +13,15 @@ class SelfCheckError(RuntimeError):
 
 class ExtractRulesWarning(UserWarning):
     """Something about the input that may make the result mean less than it seems to."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a job. `result` holds what it had finished, checked as usual.
+
+    The same is also in `rules`, `tree`, `explanations` or `audit`, as the job has it.
+    """
+
+    def __init__(self, rules: Any = (), **other: Any) -> None:
+        super().__init__("what was finished is in this exception's `result`")
+        self.rules, self.result = rules, next(iter(other.values()), rules)
+        vars(self).update(other)

@@ -16,11 +16,12 @@ import typing
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import wraps
-from typing import Any, Self, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 from extract_rules.errors import InputError
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 _FLAGS = {"label": "--class", "n_jobs": "--jobs"}
 # Users' text is in quotes, and is matched first so that it stays as it is.
 _QUOTED_OR_KEYWORD = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1|`([a-z_]+)(?:=([^`]+))?`""")
@@ -84,6 +85,7 @@ class Option:
     shown_default: str | None = None
     """For a default that depends on other options."""
     short_flag: str | None = None
+    repeats: bool = False
     name: str = ""
 
 
@@ -105,12 +107,14 @@ class Options:
                 declared.values.check(declared.name, value)
 
     @classmethod
-    def declared(cls, *names: str) -> tuple[Option, ...]:
-        """The group's options, or those that are named."""
-        found = {
-            x.name: replace(x.metadata["option"], name=x.name) for x in fields(cls) if x.metadata
-        }
-        return tuple(found[name] for name in names or found)
+    def declared(cls, *names: str, without: Collection[str] = ()) -> tuple[Option, ...]:
+        """The group's options, those of its bases first; or those that are named."""
+        bases = (base for base in cls.__bases__ if issubclass(base, Options))
+        found = {x.name: x for base in bases for x in base.declared()}
+        for x in fields(cls):
+            if x.metadata:
+                found[x.name] = replace(x.metadata["option"], name=x.name)
+        return tuple(found[name] for name in names or found if name not in without)
 
     @classmethod
     def among(cls, given: Mapping[str, Any]) -> Self:
@@ -120,10 +124,20 @@ class Options:
         )
 
 
-def takes(*declared: Option, others: Collection[Option] = ()) -> Callable[[_Function], _Function]:
-    """Give a function's `**options` these keywords. `others` are those that only `extract` has."""
+def takes(
+    arguments: Callable[_Arguments, Options],
+    only: Collection[Option] | None = None,
+    elsewhere: str = "",
+) -> Callable[[Callable[..., _Result]], Callable[_Arguments, _Result]]:
+    """Give a function's `**options` the options of a class, or `only` some of them.
 
-    def decorate(function: _Function) -> _Function:
+    The class also lists the function's own parameters. Type checkers and editors then take its
+    constructor's signature for the function's.
+    """
+    every = typing.cast(type[Options], arguments).declared()
+    declared = every if only is None else only
+
+    def decorate(function: Callable[..., _Result]) -> Callable[_Arguments, _Result]:
         signature, keyword = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
         *own, rest = signature.parameters.values()
         own += (
@@ -137,13 +151,13 @@ def takes(*declared: Option, others: Collection[Option] = ()) -> Callable[[_Func
             for name in keywords.keys() - known:
                 close = difflib.get_close_matches(name, known, n=1)
                 remedy = f"did you mean {close[0]!r}?" if close else f"use {', '.join(known)}"
-                if any(name == other.name for other in others):
-                    remedy = "call extract(), which takes every option"
+                if elsewhere and any(name == other.name for other in every):
+                    remedy = f"call {elsewhere}(), which takes every option"
                 raise InputError(f"{function.__name__}() has no option {name!r}: {remedy}")
             return function(*arguments, **keywords)
 
         vars(checked)["__signature__"] = signature.replace(parameters=[*own, rest])
-        return typing.cast(_Function, checked)
+        return checked
 
     return decorate
 

@@ -8,17 +8,17 @@ import numpy as np
 import pytest
 
 import extract_rules as er
-from extract_rules.api.preparation import prepare
 from extract_rules.check.results import check_result
 from extract_rules.errors import SelfCheckError
 from extract_rules.logic.formulas import And, Or
 from extract_rules.logic.literals import Literal
 from extract_rules.logic.table import Table, holds
-from extract_rules.minimize.rows import strong
+from extract_rules.search.rows import strong
 from extract_rules.trees.decimals import cutting_like, in_order
 from rule_solvers.clock import Clock
 from support.forests import random_forest, random_rows
 from support.rules import make_rule
+from support.settings import setting_of
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -76,7 +76,7 @@ def test_a_wrong_rule_for_every_input_is_an_error(hand_written, seconds):
     exception = "no"
     for name in names:
         exception = (f"{name} > 1", exception, "yes")
-    setting = prepare(hand_written(dict.fromkeys(names), exception))
+    setting = setting_of(hand_written(dict.fromkeys(names), exception))
     target = setting.class_target(1)
     for first, is_sound in (("<=", True), (">", False)):
         formula = Or((And((Literal("x0", first, 1.0),)),))

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import extract_rules
 from extract_rules import SelfCheckError
-from extract_rules.api import extraction
+from extract_rules.jobs.rules import run as extraction
 
 ON_ROWS = "forest.pkl --data rows.csv"
 SCHEMA = json.loads((Path(extract_rules.__file__).parent / "schemas/rules.schema.json").read_text())

@@ -14,7 +14,7 @@ import click
 import pytest
 
 from extract_rules import extract, render
-from extract_rules.api import extraction
+from extract_rules.jobs.rules import run as extraction
 from extract_rules.library_warnings import silenced
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell and signals")

@@ -14,7 +14,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from extract_rules import apply_rules
-from extract_rules.api.preparation import compile_kernels
+from extract_rules.jobs.compiling import compile_kernels
 
 pty = pytest.importorskip("pty")
 PATIENCE_SECONDS = 120

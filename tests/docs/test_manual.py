@@ -10,9 +10,9 @@ import pytest
 
 import extract_rules
 from examples import demo
-from extract_rules.api.options import EXTRACTING
-from extract_rules.api.preparation import compile_kernels
 from extract_rules.cli import extract
+from extract_rules.jobs.compiling import compile_kernels
+from extract_rules.jobs.rules.options import EXTRACTING
 from extract_rules.options import flag
 from support.manual import FLAGS, MARKER, run_page
 

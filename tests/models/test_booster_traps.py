@@ -10,9 +10,9 @@ import xgboost as xgb
 from scipy.sparse import csr_matrix
 
 from extract_rules.errors import ExtractRulesWarning, InputError
-from extract_rules.models.importers.xgboost_trees import LOGISTIC_CUTOFF
 from extract_rules.models.importing import load_model
 from extract_rules.models.loading import load_inputs
+from extract_rules.models.xgboost.importer import LOGISTIC_CUTOFF
 from support.models import CATEGORIES, assert_equals_predict, birds, labels_of
 
 NAN = np.nan

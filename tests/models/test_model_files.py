@@ -29,8 +29,8 @@ from xgboost import XGBClassifier
 from extract_rules import limits
 from extract_rules.cli.main import main
 from extract_rules.errors import InputError
+from extract_rules.models.files.model_files import load_pickle
 from extract_rules.models.importing import load_model
-from extract_rules.models.model_files import load_pickle
 from support.models import CATEGORIES, NUMBERS, assert_equals_predict, birds
 
 MAKERS = {

@@ -11,11 +11,11 @@ import pytest
 import xgboost as xgb
 
 import extract_rules as er
-from extract_rules.api.black_boxes import load_oracle
 from extract_rules.errors import ExtractRulesWarning, InputError
-from extract_rules.models.importers.xgboost_versions import installed_release
 from extract_rules.models.importing import load_model
 from extract_rules.models.loading import load_inputs
+from extract_rules.models.xgboost.versions import installed_release
+from extract_rules.problem.black_boxes import load_oracle
 from support.models import labels_of
 
 FOLDER = Path(__file__).parent / "old_boosters"

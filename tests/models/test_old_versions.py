@@ -12,10 +12,10 @@ import sklearn
 from sklearn.tree import DecisionTreeClassifier
 
 from extract_rules.errors import ExtractRulesWarning, InputError
-from extract_rules.models.importers.sklearn_trees import release
+from extract_rules.models.files.model_files import load_pickle
 from extract_rules.models.importing import load_model
 from extract_rules.models.loading import load_inputs
-from extract_rules.models.model_files import load_pickle
+from extract_rules.models.scikit_learn.trees import release
 from support.models import labels_of
 
 FOLDER = Path(__file__).parent / "old_models"

@@ -17,7 +17,7 @@ from xgboost import XGBClassifier
 import extract_rules as er
 from extract_rules.errors import InputError
 from extract_rules.logic.table import holds
-from extract_rules.models.importers.crossings import crossings
+from extract_rules.models.pipelines.crossings import crossings
 from extract_rules.tables.reading import read_table
 from support.models import labels_of
 

@@ -15,8 +15,8 @@ from sklearn.preprocessing import LabelEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from extract_rules.errors import ExtractRulesWarning, InputError
+from extract_rules.models.files.model_files import estimator_in
 from extract_rules.models.importing import load_model
-from extract_rules.models.model_files import estimator_in
 from support.models import assert_equals_predict, birds
 from support.outputs import assert_same_numbers
 

@@ -22,9 +22,9 @@ from sklearn.tree import DecisionTreeClassifier
 from extract_rules.errors import InputError, SelfCheckError
 from extract_rules.logic.literals import Literal
 from extract_rules.models.cross_check import cross_check
-from extract_rules.models.importers.splits import float32_edge
 from extract_rules.models.importing import load_model
 from extract_rules.models.loading import load_inputs
+from extract_rules.models.splits import float32_edge
 from support.forests import random_forest
 from support.models import assert_equals_predict, birds, labels_of
 

@@ -19,9 +19,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from extract_rules.errors import InputError
-from extract_rules.models.importers.sklearn_trees import release
-from extract_rules.models.importers.splits import NotTreesError
 from extract_rules.models.safe_load.versions import bring_up_to_date
+from extract_rules.models.scikit_learn.trees import release
+from extract_rules.models.splits import NotTreesError
 from extract_rules.trees.cut_offs import probability_target, range_target
 from extract_rules.trees.link import Curve, CutOff, Interpolation, Step
 from support.models import assert_equals_predict, birds

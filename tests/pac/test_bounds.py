@@ -9,9 +9,9 @@ from click.testing import CliRunner
 from scipy import stats
 
 from extract_rules import InputError
-from extract_rules.api.sample_sizes import sample_size
 from extract_rules.cli.main import main
 from extract_rules.pac import bounds
+from extract_rules.pac.sample_sizes import sample_size
 
 STUDY = {"epsilon": 0.2, "delta": 0.1, "splits": 22}
 ERRORS = (0, 5, 10, 15)

@@ -12,15 +12,15 @@ from scipy import stats
 from sklearn.tree import DecisionTreeClassifier
 
 from extract_rules import ExtractRulesWarning, InputError, extract
-from extract_rules.api.certification import certify
-from extract_rules.api.surrogates import trepac
 from extract_rules.cli.main import main
+from extract_rules.jobs.rules.certify import certify
+from extract_rules.jobs.surrogate.run import trepac
 from extract_rules.logic.table import holds
 from extract_rules.pac.certificates import holdout_certificate
 from extract_rules.pac.domain import Domain
 from extract_rules.pac.holdout import given_holdout
-from extract_rules.report.certificate_text import certificate_text
 from extract_rules.tables.reading import read_table
+from extract_rules.writing.certificate_text import certificate_text
 
 
 def points(count, seed):

@@ -8,18 +8,19 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from extract_rules.jobs.rules.result import Rule
 from extract_rules.logic.formulas import dnf
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.rules import Coverage, Objective, Provenance, Rule
+from extract_rules.logic.rule_record import Coverage, Objective, Provenance
 from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import Table
+from extract_rules.models.black_boxes.oracles import Oracle
 from extract_rules.pac import bounds, learning
 from extract_rules.pac.cached_oracle import CachedOracle
 from extract_rules.pac.distributions import Declared
 from extract_rules.pac.domain import Domain
 from extract_rules.pac.holdout import Holdout
 from extract_rules.pac.learning import Learner
-from extract_rules.pac.oracles import Oracle
 from extract_rules.pac.plan import Plan
 from extract_rules.pac.rule_certificates import HoldoutTest
 from extract_rules.pac.splits import Splits

@@ -6,8 +6,8 @@ from collections import Counter, deque
 import numpy as np
 import pytest
 
-from extract_rules.formats.theory.reading import parse_formula
 from extract_rules.logic.features import Feature
+from extract_rules.logic.syntax.reading import parse_formula
 from extract_rules.logic.table import Table, holds
 from extract_rules.pac.growth import Sample, smallest_fitting_tree, topdown_tree, trepac_tree
 from extract_rules.pac.splits import Splits, default_splits

@@ -50,6 +50,7 @@ def store():
     er.save(surrogate, "tree.json")
     for name, options in QUESTIONS.items():
         er.save(er.extract(forest, rows, **options), f"{name}.json")
+    er.extract(forest, rows, proof="proof.json")
     rules = er.extract(surrogate, rows)
     pickled = {
         "forest": forest,
@@ -59,6 +60,9 @@ def store():
         "rule": er.right_weak_rule(forest, label="yes"),
         "surrogate": surrogate,
         "verdict": er.verify(forest, "debt < 4", rows, label="yes"),
+        "audit": er.audit(forest, rows, ignores="job"),
+        "explanations": er.explain(forest, rows, row=1),
+        "proof_check": er.check_proof("proof.json"),
     }
     for name, thing in pickled.items():
         Path(f"{name}.pkl").write_bytes(pickle.dumps(thing))

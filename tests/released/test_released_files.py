@@ -77,3 +77,24 @@ def test_a_pickled_model_still_works(expected):
 def test_a_pickle_opens_before_the_package_is_imported(expected):
     code = "import pickle; print(len(pickle.load(open('rules.pkl', 'rb'))))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "2"
+
+
+@pytest.fixture
+def second_release(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parent / "9346611")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("audit", er.Audit), ("explanations", er.Explanations), ("proof_check", er.ProofCheck)],
+)
+def test_a_pickled_result_has_the_methods_of_a_new_one(second_release, name, kind):
+    result = unpickled(name)
+    assert isinstance(result, kind)
+    assert json.loads(result.to_json())["format"].startswith("extract-rules-")
+    assert len(result.to_frame()) > 0
+    assert "<h1" in result.to_html()
+
+
+def test_a_stored_proof_is_accepted(second_release):
+    assert er.check_proof("proof.json").checked

@@ -8,14 +8,14 @@ import pandas as pd
 
 from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import holds
-from extract_rules.minimize.question import Question
-from extract_rules.minimize.search import find_rules
 from extract_rules.models.cross_check import cross_check
+from extract_rules.models.files.model_files import estimator_in
 from extract_rules.models.importing import load_model
-from extract_rules.models.model_files import estimator_in
+from extract_rules.problem.setting import Setting
+from extract_rules.search.answer import find_rules
+from extract_rules.search.question import Question
 from extract_rules.tables.reading import read_table
 from extract_rules.trees.predictor import Predictor
-from extract_rules.trees.setting import Setting
 from support.brute_force import BruteForce
 from support.clocks import counting_clock
 from support.models import awkward_rows

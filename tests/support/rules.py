@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from extract_rules.jobs.rules.result import Rule
 from extract_rules.logic import formulas
-from extract_rules.logic import rules as logic
+from extract_rules.logic import rule_record as logic
 from extract_rules.logic.formulas import And, Or
 from extract_rules.logic.literals import Linear, Literal
-from extract_rules.logic.rules import Objective, Provenance, Rule
+from extract_rules.logic.rule_record import Objective, Provenance
 from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import Table
 

@@ -13,15 +13,15 @@ import numpy as np
 from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import And, Or
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.rules import Assumptions
+from extract_rules.logic.rule_record import Assumptions
 from extract_rules.logic.space import allowed
 from extract_rules.logic.table import Table, holds
 from extract_rules.logic.theory import OneHot, Statement, Theory
-from extract_rules.minimize.question import Question
-from extract_rules.minimize.search import find_rules
+from extract_rules.problem.setting import Setting
+from extract_rules.search.answer import find_rules
+from extract_rules.search.question import Question
 from extract_rules.trees.ensemble import LEAF, Ensemble, Tree
 from extract_rules.trees.model import Model
-from extract_rules.trees.setting import Setting
 from extract_rules.trees.vote import Vote
 from support.brute_force import BruteForce
 from support.clocks import counting_clock

@@ -2,7 +2,7 @@
 
 import random
 
-from extract_rules.formats.theory.reading import read_theory
+from extract_rules.logic.syntax.reading import read_theory
 from support.brute_force import all_inputs
 
 

@@ -7,9 +7,9 @@ import xgboost as xgb
 from sklearn import ensemble
 
 from extract_rules.errors import InputError
-from extract_rules.minimize.question import Question
-from extract_rules.minimize.search import find_rules
 from extract_rules.models.importing import load_model
+from extract_rules.search.answer import find_rules
+from extract_rules.search.question import Question
 from extract_rules.tables.reading import read_table
 from extract_rules.trees.cut_offs import CutOff, probability_target, range_target
 from extract_rules.trees.link import LOGISTIC, ONE_MINUS, Curve, Step

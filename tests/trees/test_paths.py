@@ -15,16 +15,16 @@ from pysat.solvers import Solver
 
 import extract_rules as er
 from extract_rules import class_formula, from_sympy, path_formulas, to_sympy
-from extract_rules.api.preparation import prepare
-from extract_rules.formats.smtlib import class_smtlib
-from extract_rules.formats.theory.reading import parse_formula, read_theory
+from extract_rules.jobs.formula.smtlib import class_smtlib
 from extract_rules.logic.formulas import size
+from extract_rules.logic.syntax.reading import parse_formula, read_theory
 from extract_rules.logic.table import holds
 from extract_rules.trees.class_size import class_formula_log10
 from extract_rules.trees.ensemble import LEAF
 from extract_rules.trees.predictor import Predictor
 from support.brute_force import BruteForce, all_inputs
 from support.forests import random_forest
+from support.settings import setting_of
 from support.small_spaces import stumps
 from support.theories import random_theory
 
@@ -139,7 +139,7 @@ def test_near_ties_follow_the_models_arithmetic(ties, precision):
     space = all_inputs(model.ensemble)
     inputs = Predictor(model.ensemble).on_rows(space) == 1
     assert (holds(class_formula(model, label=1), space) == inputs).all()
-    assert list(satisfying(class_smtlib(prepare(model), 1), space)) == inputs.tolist()
+    assert list(satisfying(class_smtlib(setting_of(model), 1), space)) == inputs.tolist()
 
 
 def test_names_stay_text_in_smtlib(hand_written):
@@ -147,7 +147,7 @@ def test_names_stay_text_in_smtlib(hand_written):
     test = {"feature": name, "op": "==", "value": category}
     model = hand_written({name: ["b", category], "x": None}, (test, ("2*x > 1", "yes", "no"), "no"))
     solver = z3.Solver()
-    solver.from_string(class_smtlib(prepare(model), 1))
+    solver.from_string(class_smtlib(setting_of(model), 1))
     assert solver.check() == z3.sat
     assert solver.check(z3.Real("x1_x") <= 0.5) == z3.unsat
 

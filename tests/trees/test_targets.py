@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 import extract_rules as er
-from extract_rules.api.preparation import prepare
-from extract_rules.logic.rules import TargetName
+from extract_rules.logic.rule_record import TargetName
 from extract_rules.logic.table import holds
-from extract_rules.minimize.question import Question
-from extract_rules.minimize.search import find_rules
+from extract_rules.search.answer import find_rules
+from extract_rules.search.question import Question
 from extract_rules.trees.ensemble import LEAF
 from extract_rules.trees.target import Target
 from rule_solvers.clock import Clock
 from support.forests import random_forest
+from support.settings import setting_of
 
 
 class Divided(Target):
@@ -32,7 +32,7 @@ class Divided(Target):
 @pytest.mark.parametrize("asked", [{}, {"weak": "right"}, {"weak": "left"}, {"budget": 3}], ids=str)
 def test_a_new_target_gets_rules_on_rows(asked):
     sample = random_forest(1, rows=60)
-    setting, target = prepare(sample.estimator, sample.frame), Divided(sample.estimator)
+    setting, target = setting_of(sample.estimator, sample.frame), Divided(sample.estimator)
     (rule,) = find_rules(setting, Question(**asked), target, Clock(60))
     selected, wanted = holds(rule.formula, setting.rows), target.mask(setting.rows)
     assert wanted.any() and selected.any() and not selected.all()
@@ -47,7 +47,7 @@ def test_a_new_target_gets_rules_on_rows(asked):
 
 def test_a_target_without_trees_is_refused_for_every_input():
     sample = random_forest(1, rows=60)
-    setting = prepare(sample.estimator, sample.frame)
+    setting = setting_of(sample.estimator, sample.frame)
     with pytest.raises(er.InputError, match="only rows can show where the trees disagree"):
         find_rules(setting, Question(scope="space"), Divided(sample.estimator), Clock(60))
 
@@ -55,7 +55,7 @@ def test_a_target_without_trees_is_refused_for_every_input():
 @pytest.mark.parametrize("seed", range(8))
 def test_a_class_keeps_its_inequalities_and_few_others_do(seed):
     sample = random_forest(seed, rows=80)
-    setting = prepare(sample.estimator, sample.frame)
+    setting = setting_of(sample.estimator, sample.frame)
     ensemble = setting.ensemble
     leaves = sample.estimator.apply(sample.frame) + ensemble.roots
     assert (np.concatenate([tree.letter for tree in ensemble.trees])[leaves] == LEAF).all()

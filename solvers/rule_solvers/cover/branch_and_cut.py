@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from rule_solvers.clock import Clock, UndecidedError, check_time
-from rule_solvers.cover.columns import row_stand_ins
+from rule_solvers.cover.box_lists import row_stand_ins
 from rule_solvers.cover.cuts import violated_cuts
 from rule_solvers.cover.layout import Floats, Longs
-from rule_solvers.cover.linear import LinearProgram
+from rule_solvers.cover.linear_program import LinearProgram
 
 _WHOLE = 1e-6
 _LEAST_GAIN, _ROUNDS_FOR_A_GAIN = 0.03, 5
@@ -49,12 +49,14 @@ Step: TypeAlias = int | Cut | Weights
 """A column is followed by the steps for the covers with it, and then for those without."""
 
 
-class _Node(NamedTuple):
+class _CutNode(NamedTuple):
     taken: tuple[int, ...] = ()
     banned: tuple[int, ...] = ()
 
-    def children(self, column: int) -> tuple[_Node, _Node]:
-        return _Node((*self.taken, column), self.banned), _Node(self.taken, (*self.banned, column))
+    def children(self, column: int) -> tuple[_CutNode, _CutNode]:
+        return _CutNode((*self.taken, column), self.banned), _CutNode(
+            self.taken, (*self.banned, column)
+        )
 
 
 class BranchAndCut:
@@ -79,7 +81,7 @@ class BranchAndCut:
         self._program = LinearProgram(self._prices)
         self._program.add_rows(self._lines, self._levels)
         self._random = np.random.default_rng(0)
-        self._pending, self._root_values, self._is_cutting = [_Node()], list[float](), True
+        self._pending, self._root_values, self._is_cutting = [_CutNode()], list[float](), True
 
     @property
     def finished(self) -> bool:
@@ -94,7 +96,7 @@ class BranchAndCut:
         before, found = self._program.work, self._visit(self._pending[-1], clock)
         return found, self._program.work - before
 
-    def _visit(self, node: _Node, clock: Clock) -> Longs | None:
+    def _visit(self, node: _CutNode, clock: Clock) -> Longs | None:
         for cutoff in (self.limit + _PAST_THE_LIMIT, math.inf):
             value, amounts, duals = self._program.solve(*self._bounds(node), clock, cutoff)
             weights = np.floor(np.maximum(duals, 0) * self._unit).astype(np.int64)
@@ -123,7 +125,7 @@ class BranchAndCut:
         self._pending[-1:] = reversed(node.children(column))
         return None
 
-    def _bounds(self, node: _Node) -> tuple[Floats, Floats]:
+    def _bounds(self, node: _CutNode) -> tuple[Floats, Floats]:
         lower, upper = np.zeros(len(self._prices)), np.full(len(self._prices), np.inf)
         lower[list(node.taken)], upper[list(node.banned)] = 1, 0
         return lower, upper
@@ -160,7 +162,7 @@ class BranchAndCut:
             len(recent) > _ROUNDS_FOR_A_GAIN and has_stalled
         )
 
-    def _best_branch(self, node: _Node, value: float, doubts: Floats, clock: Clock) -> int:
+    def _best_branch(self, node: _CutNode, value: float, doubts: Floats, clock: Clock) -> int:
         """Of the most doubtful columns, the one whose two branches raise the LP most in a trial."""
         columns = np.argsort(-doubts * self._prices[:-1], kind="stable")[:_MOST_PROBED]
         cutoff, scores = self.limit + _PAST_THE_LIMIT, {}

@@ -5,16 +5,16 @@ import math
 import numpy as np
 
 from rule_solvers.clock import Clock
-from rule_solvers.cover.generation import ColumnGenerator
-from rule_solvers.cover.improving import Improver
+from rule_solvers.cover.box_kernels import membership
+from rule_solvers.cover.column_generation import ColumnGenerator
+from rule_solvers.cover.dual_bound import Packer
+from rule_solvers.cover.gap_closing import GapCloser
+from rule_solvers.cover.improvement import Improver
 from rule_solvers.cover.incumbent import Incumbent
 from rule_solvers.cover.layout import Arrangement, costs, lengths
-from rule_solvers.cover.limited import allowed_boxes
-from rule_solvers.cover.packing import Packer
+from rule_solvers.cover.limited_cover import allowed_boxes
 from rule_solvers.cover.partition import partition_cover
-from rule_solvers.cover.proof import GapCloser
 from rule_solvers.cover.row_weighting import NO_COVER
-from rule_solvers.cover.shaping import membership
 from rule_solvers.cover.subsets import HardRows
 from rule_solvers.problem import BoxProblem, Cover, NoCoverError
 

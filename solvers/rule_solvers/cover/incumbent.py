@@ -15,10 +15,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from rule_solvers.clock import Clock
-from rule_solvers.cover.columns import Pool
+from rule_solvers.cover.box_lists import BoxPool
 from rule_solvers.cover.layout import Layout, Ranks, costs
+from rule_solvers.cover.local_search import LocalSearch
 from rule_solvers.cover.pricing import BoxSearch
-from rule_solvers.cover.walk import Walker
 
 _LEAST_SLICE = 200_000
 _MOST_SLICE = 20_000_000
@@ -56,10 +56,12 @@ class Incumbent:
         self.max_cost, self._work_limit, self._walk_share = max_cost, work_limit, walk_share
         self.searcher = BoxSearch(layout, seed)
         self.extra_work, self._seconds = 0, clock.remaining
-        self.pool = Pool(cover.shape[1])
+        self.pool = BoxPool(cover.shape[1])
         self._last_reported: set[bytes] = set()
         self.capacity = min(layout.wanted + 2, 2 * len(cover) + 64)
-        self.walker = Walker(BoxSearch(layout, seed + 1), self.capacity, count_terms, cover=cover)
+        self.walker = LocalSearch(
+            BoxSearch(layout, seed + 1), self.capacity, count_terms, cover=cover
+        )
         self._reports: deque[_Report] = deque()
         self._taken = 0
         self._news = threading.Condition()

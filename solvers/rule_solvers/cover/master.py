@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rule_solvers.clock import Clock
+from rule_solvers.cover.box_kernels import membership
 from rule_solvers.cover.layout import Layout, Longs, Ranks, costs
-from rule_solvers.cover.linear import quiet_highs, simplex_work, sliced_highs
-from rule_solvers.cover.shaping import membership
+from rule_solvers.cover.linear_program import quiet_highs, simplex_work, sliced_highs
 from rule_solvers.kernels.lanes import WIDTH
 
 _TOLERANCE = 1e-6

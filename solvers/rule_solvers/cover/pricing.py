@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rule_solvers.cover.branching import branch_and_bound
+from rule_solvers.cover.box_kernels import rows_inside
 from rule_solvers.cover.layout import FREE, Ints, Layout, Ranks
-from rule_solvers.cover.shaping import rows_inside
+from rule_solvers.cover.pricing_search import branch_and_bound
 from rule_solvers.cover.workspace import (
     FOUND,
     IGNORED,
@@ -15,7 +15,7 @@ from rule_solvers.cover.workspace import (
     THRESHOLD,
     WORK,
     Goal,
-    Workspace,
+    PricingWorkspace,
     new_workspace,
 )
 from rule_solvers.kernels.jit import kernel
@@ -79,7 +79,7 @@ class BoxSearch:
 
 
 @kernel
-def _search(layout: Layout, space: Workspace, weights: Ints, goal: Goal) -> bool:
+def _search(layout: Layout, space: PricingWorkspace, weights: Ints, goal: Goal) -> bool:
     root, rows = 0, space.rows
     inside = rows_inside(
         layout.by_direction, space.boxes, root, root, layout.wanted, space.directions, rows

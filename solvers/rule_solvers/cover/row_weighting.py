@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rule_solvers.cover.box_kernels import random_below
 from rule_solvers.cover.layout import Ints, Longs, aligned_zeros
-from rule_solvers.cover.shaping import random_below
 from rule_solvers.kernels.jit import helper
 
 # The entries of RowWeighting.state. SLOTS is one more than the highest slot ever used.

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from rule_solvers.cover.box_kernels import membership
 from rule_solvers.cover.incumbent import Finished, Incumbent
 from rule_solvers.cover.layout import Longs, lengths
-from rule_solvers.cover.shaping import membership
 from rule_solvers.problem import BoxProblem, Cover, NoCoverError
 
 _FIRST_ROWS = 60

@@ -39,7 +39,7 @@ class Goal(NamedTuple):
     work: int
 
 
-class Workspace(NamedTuple):
+class PricingWorkspace(NamedTuple):
     """The search's stack, a row for each depth, and what it has found."""
 
     rows: Ints
@@ -68,11 +68,11 @@ class Workspace(NamedTuple):
     random: Longs
 
 
-def new_workspace(layout: Layout, seed: int, capacity: int = 8) -> Workspace:
+def new_workspace(layout: Layout, seed: int, capacity: int = 8) -> PricingWorkspace:
     width = layout.by_row.shape[1]
     random = aligned_zeros(1, dtype=np.int64)
     random[0] = seed % 2**62
-    return Workspace(
+    return PricingWorkspace(
         rows=np.empty(min((MAX_DEPTH + 2) * layout.rows, 16 * layout.rows + 2**22), np.int32),
         inside=np.empty(layout.rows, np.int32),
         distances=np.empty(layout.rows, np.int32),

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rule_solvers.clock import Clock, UndecidedError, check_time
+from rule_solvers.cover.box_kernels import loosened, membership
+from rule_solvers.cover.box_lists import MOST_CELLS, box_stand_ins
 from rule_solvers.cover.branch_and_cut import BranchAndCut, Step
-from rule_solvers.cover.columns import MOST_CELLS, box_stand_ins
+from rule_solvers.cover.column_generation import ColumnGenerator
+from rule_solvers.cover.dual_bound import Packer, Packing
 from rule_solvers.cover.engine import smallest_cover
-from rule_solvers.cover.generation import ColumnGenerator
 from rule_solvers.cover.incumbent import Incumbent
 from rule_solvers.cover.layout import Arrangement, Longs, costs
-from rule_solvers.cover.packing import Packer, Packing
-from rule_solvers.cover.shaping import loosened, membership
 from rule_solvers.evidence.terms import TermTree, TreeWriter
 from rule_solvers.problem import Box, BoxProblem, NoCoverError
 

@@ -87,7 +87,7 @@ def laid_out(sizes: Sequence[int], tests: Sequence[Threshold | Listed]) -> tuple
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Branch:
     """A test passes, or fails."""
 
     test: int
@@ -100,7 +100,7 @@ class Junction:
     parts: tuple[Constraint, ...]
 
 
-Constraint: TypeAlias = Outcome | Junction
+Constraint: TypeAlias = Branch | Junction
 
 
 def flattened(constraints: Iterable[Constraint]) -> Ints:
@@ -109,7 +109,7 @@ def flattened(constraints: Iterable[Constraint]) -> Ints:
     pending = [(constraint, 0) for constraint in constraints]
     while pending:
         part, parent = pending.pop()
-        if isinstance(part, Outcome):
+        if isinstance(part, Branch):
             rows.append((PASSES if part.passes else FAILS, part.test, parent))
         else:
             pending += [(inner, len(rows)) for inner in part.parts]

@@ -17,7 +17,7 @@ CAN_PASS, CAN_FAIL, OPEN = 1, 2, 3
 ALIVE = 2**30
 
 
-class Workspace(NamedTuple):
+class BranchWorkspace(NamedTuple):
     state: Longs
     frames: Longs
     bases: Longs
@@ -59,12 +59,12 @@ class Workspace(NamedTuple):
     log: Longs
 
 
-def new_workspace(cells: Cells, sums: Sums, constraints: int, stack: int) -> Workspace:
+def new_workspace(cells: Cells, sums: Sums, constraints: int, stack: int) -> BranchWorkspace:
     """Room for these sums or smaller ones, with so many splits on the stack."""
     total, tests, splits = int(cells.starts[-1]), len(cells.tests), len(sums.splits)
     leaves, inequalities = sums.gains.shape
     frames = min(tests, total) + 3
-    return Workspace(
+    return BranchWorkspace(
         state=np.zeros(16, np.int64),
         frames=np.zeros((frames, 5), np.int64),
         bases=np.zeros((frames, inequalities), np.int64),

@@ -35,7 +35,7 @@ def direct_cover(
         return Cover((), 0, 0)
     if problem.wanted.all():
         return Cover(((),), int(count_terms), int(count_terms))
-    search = _Search(problem, count_terms, max_cost, clock)
+    search = _SlotSearch(problem, count_terms, max_cost, clock)
     # The greedy cover's few terms are the quickest place to look for a better one.
     with suppress(TimeoutError, TooLargeError):
         search.solve(len(search.cover.boxes), search.ceiling, clock.share(0.5))
@@ -48,7 +48,7 @@ def direct_cover(
     return search.cover
 
 
-class _Search:
+class _SlotSearch:
     def __init__(
         self, problem: BoxProblem, count_terms: bool, max_cost: int | None, clock: Clock
     ) -> None:

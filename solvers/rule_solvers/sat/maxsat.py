@@ -55,7 +55,7 @@ def minimise(
     may raise TimeoutError. Progress goes to the clock.
     """
     ceiling = len(costly) + 1 if below is None else min(below, len(costly) + 1)
-    search = _Search(cnf, costly, accept, ceiling, enough)
+    search = _CoreSearch(cnf, costly, accept, ceiling, enough)
     with suppress(TooLargeError):
         with suppress(TimeoutError, UndecidedError):
             search.descend(clock.share(_FIRST_DESCENT_SHARE), _FIRST_DESCENT_CONFLICTS)
@@ -87,7 +87,7 @@ class _SettledError(Exception):
 
 
 @dataclass
-class _Search:
+class _CoreSearch:
     cnf: Cnf
     costly: Sequence[int]
     accept: Callable[[Assignment], bool]

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from rule_solvers.clock import Clock, UndecidedError, check_time
 from rule_solvers.kernels.jit import kernel
 from rule_solvers.reach.cells import Ints, Longs
-from rule_solvers.reach.finder import PointFinder
-from rule_solvers.terms.language import Chains, Language
+from rule_solvers.reach.point_finder import PointFinder
+from rule_solvers.terms.language import Chains, TermLanguage
 
 Floats = NDArray[np.float64]
 
@@ -42,7 +42,7 @@ class Estimate:
 
 
 class Estimator:
-    def __init__(self, language: Language, unwanted: PointFinder) -> None:
+    def __init__(self, language: TermLanguage, unwanted: PointFinder) -> None:
         self.language, self.unwanted = language, unwanted
         self._sizes = language.chains.end_cell - language.chains.first_cell
         self._scratch = np.empty(int(language.free.max(initial=0)) + 1, np.int64)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from rule_solvers.kernels.jit import kernel
 from rule_solvers.reach.cells import COLUMN, EXTRA, LAST, NO_TABLE, TABLE, Cells, Ints, Longs
-from rule_solvers.reach.searching import Inputs
+from rule_solvers.reach.sum_search import Inputs
 from rule_solvers.reach.sums import AtLeast
 
 Labels = NDArray[np.uint8]

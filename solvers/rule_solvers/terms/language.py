@@ -34,7 +34,7 @@ class Chains(NamedTuple):
     """Where each direction starts in a table with an entry for each of its levels."""
 
 
-class Language:
+class TermLanguage:
     """`components` numbers the columns: those with different numbers vary independently."""
 
     def __init__(

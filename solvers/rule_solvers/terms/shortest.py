@@ -19,13 +19,13 @@ import numpy as np
 from rule_solvers.clock import Clock, UndecidedError, check_time
 from rule_solvers.problem import Box
 from rule_solvers.reach.cells import Ints
-from rule_solvers.reach.finder import PointFinder, columns_read
+from rule_solvers.reach.point_finder import PointFinder, columns_read
+from rule_solvers.terms.counterexamples import opposite_region, pulled
 from rule_solvers.terms.estimates import Estimator
-from rule_solvers.terms.hitting import HittingSets
-from rule_solvers.terms.language import Language
-from rule_solvers.terms.pinning import PinSearch, can_pin
-from rule_solvers.terms.refuting import opposite_region, pulled
-from rule_solvers.terms.swapping import Swapper
+from rule_solvers.terms.hitting_sets import HittingSets
+from rule_solvers.terms.language import TermLanguage
+from rule_solvers.terms.length_bound import PinSearch, can_pin
+from rule_solvers.terms.local_search import TermLocalSearch
 
 WORK_PER_PROOF = 60_000_000
 """For a question that the search can do without an answer to. The proof must also be replayed."""
@@ -58,7 +58,7 @@ class Proposer(Protocol):
 class Sides:
     """A term must hold at a wanted point, and at no unwanted one. Each part is made when needed."""
 
-    language: Language
+    language: TermLanguage
     wanted: Callable[[], PointFinder]
     unwanted: Callable[[], PointFinder]
     proposer: Callable[[Clock], Proposer]
@@ -79,7 +79,7 @@ class ShortestTerm:
         self.counterexamples: list[Ints] = []
         self._home = sides.through
         self._cores: list[Ints] = []
-        self._swapper: Swapper | None = None
+        self._swapper: TermLocalSearch | None = None
         self._hitting: HittingSets | None = None
         self._proposer: Proposer | None = None
 
@@ -132,7 +132,7 @@ class ShortestTerm:
             if self.sides.through is None:
                 # A tighter term is sound whenever a looser one is.
                 levels[language.is_alone[language.columns]] = 0
-            self._swapper = Swapper(estimator, levels)
+            self._swapper = TermLocalSearch(estimator, levels)
             longest = int(min(self.length, len(levels)))
             self._try(self._swapper.built(clock, WORK_PER_PROOF, longest), clock)
             if self.best is not None:

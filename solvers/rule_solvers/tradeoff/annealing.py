@@ -10,9 +10,9 @@ from fractions import Fraction
 
 import numpy as np
 
+from rule_solvers.cover.box_kernels import loosened
 from rule_solvers.cover.layout import FREE, Floats, Layout, Longs, Ranks, Words
 from rule_solvers.cover.pricing import BoxSearch
-from rule_solvers.cover.shaping import loosened
 from rule_solvers.cover.workspace import IGNORED
 from rule_solvers.tradeoff.errors import Allowed, Errors
 from rule_solvers.tradeoff.gains import Scorer

@@ -8,7 +8,7 @@ import numpy as np
 
 from rule_solvers.clock import Clock
 from rule_solvers.cover.layout import Arrangement
-from rule_solvers.cover.limited import allowed_boxes
+from rule_solvers.cover.limited_cover import allowed_boxes
 from rule_solvers.problem import BoxProblem
 
 Allowed: TypeAlias = Literal["both", "missed", "admitted"] | Fraction

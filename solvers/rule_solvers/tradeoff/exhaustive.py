@@ -15,7 +15,7 @@ from rule_solvers.clock import Clock
 from rule_solvers.cover.layout import Arrangement, Ints, Longs
 from rule_solvers.problem import Bound, Box
 from rule_solvers.tradeoff.errors import Allowed
-from rule_solvers.tradeoff.pairs import LOW, SHIFT, VALUE, Bins, Worth, best_pair
+from rule_solvers.tradeoff.pairs import LOW, SHIFT, VALUE, Histograms, Worth, best_pair
 
 _CALL_WORK, _SLICE = 40_000, 20_000_000
 
@@ -36,7 +36,7 @@ class Exhaustive:
         self._worth = _worth(allowed, int(counts.sum()))
         self._directions = len(arrangement.directions)
         starts = np.cumsum([0, *layout.levels[: self._directions] + 1], dtype=np.int64)
-        self._bins = Bins(starts, *np.zeros((2, 2, starts[-1]), np.int64))
+        self._bins = Histograms(starts, *np.zeros((2, 2, starts[-1]), np.int64))
         self._best = np.zeros(5, np.int64)
         self._bounds: list[list[Bound]] = []
         self._work_left = 0.0

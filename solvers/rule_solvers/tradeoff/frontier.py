@@ -14,7 +14,7 @@ import numpy as np
 from rule_solvers.clock import Clock
 from rule_solvers.cover.engine import smallest_cover
 from rule_solvers.cover.layout import Arrangement
-from rule_solvers.cover.single import NO_BOX, shortest_boxes
+from rule_solvers.cover.single_boxes import NO_BOX, shortest_boxes
 from rule_solvers.problem import Box, BoxProblem, NoCoverError
 from rule_solvers.tradeoff.annealing import Annealer, Draft
 from rule_solvers.tradeoff.errors import Allowed, attainable, with_forbidden_rows
@@ -76,7 +76,7 @@ def trade_off(
     """
     allowed = "missed" if allowed == 1 else allowed
     problem = with_forbidden_rows(problem, allowed)
-    search = _Search(problem, allowed, clock, budget, max_errors, every_size, seed)
+    search = _FrontierSearch(problem, allowed, clock, budget, max_errors, every_size, seed)
     search.accepts = accepts
     search.steps_left = steps
     if starts is None:
@@ -88,7 +88,7 @@ def trade_off(
     return search.result()
 
 
-class _Search:
+class _FrontierSearch:
     def __init__(
         self,
         problem: BoxProblem,

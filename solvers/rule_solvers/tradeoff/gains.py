@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rule_solvers.cover.box_kernels import bounded_directions
 from rule_solvers.cover.layout import (
     FREE,
     Floats,
@@ -15,7 +16,6 @@ from rule_solvers.cover.layout import (
     opposites,
     packed,
 )
-from rule_solvers.cover.shaping import bounded_directions
 from rule_solvers.kernels.jit import helper, kernel
 from rule_solvers.kernels.lanes import (
     WIDTH,

@@ -31,7 +31,7 @@ class Worth(NamedTuple):
     unwanted: int
 
 
-class Bins(NamedTuple):
+class Histograms(NamedTuple):
     """Histograms over the ranks of all directions. Row 0 has tallies, and row 1 support."""
 
     starts: Longs
@@ -46,7 +46,7 @@ def best_pair(
     layout: Layout,
     rows: Ints,
     tallies: Longs,
-    bins: Bins,
+    bins: Histograms,
     worth: Worth,
     held: int,
     either: bool,

@@ -291,7 +291,7 @@ def check_on_rows(claim: Json, given: Json, proof: Json) -> str:
     return f"The rule {exact}, with {_count(cost, unit)}. No exact {family} has {verdict}."
 
 
-class Cells:
+class CellSets:
     """The possible inputs. A box is a mask with some cells of each feature or one-hot group."""
 
     def __init__(self, given: Json, tests: Iterable[Json]) -> None:
@@ -353,7 +353,7 @@ class Cells:
         return box[self.starts[column] : self.starts[column + 1]]
 
 
-class Space:
+class ProofSpace:
     """Shows that no input of a box reaches leaves whose gains meet a group of inequalities.
 
     Let each turn of each split have a toll. A tree's path pays the tolls on it. A column's cell
@@ -364,7 +364,7 @@ class Space:
 
     def __init__(self, given: Json, tests: Iterable[Json], tick: Callable[[], Any] = int) -> None:
         """`tests` are those of the cases to come. `tick` is called often, and may raise."""
-        self.cells = cells = Cells(given, tests)
+        self.cells = cells = CellSets(given, tests)
         self._columns = np.array([cells.column[x["feature"]] for x in given["letters"]], np.int64)
         self._letter = whole(given["splits"], -1, len(self._columns), "a split's letter")
         size = len(self._letter)
@@ -472,7 +472,7 @@ def check_on_space(claim: Json, given: Json, proof: Json) -> str:
     formula = claim["formula"]
     where = claim["where"]
     require(where is None or where in given["theory"], "the proof is for another `where`")
-    space = Space(given, literals(formula))
+    space = ProofSpace(given, literals(formula))
     for side in _SIDES[claim["kind"]]:
         wrong = negated(formula) if side == "inside" else formula
         cases, ties = wrong.get("or", [wrong]), {tuple(x) for x in given["near_ties"][side]}
@@ -513,7 +513,7 @@ def check(document: Json) -> tuple[list[str], dict[str, str]]:
             outcome = checker(claim, given, entry["evidence"])
             about = claim["target"]["words"] if "target" in claim else f"class {claim['class']}"
             shown.append(f"Target: {about}" + ", by a hard vote" * (claim["vote"] == "hard"))
-            lines = (("Only where", claim["where"]), ("Rule", claim["formula"]))
+            lines = (("Only where", claim["where"]), ("RuleRecord", claim["formula"]))
             shown += [*(f"  {name}: {_text(x)}" for name, x in lines if x), f"  {outcome}"]
             assumed |= _assumed(claim, given)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RuntimeError) as why:

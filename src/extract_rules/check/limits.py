@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from extract_rules.logic import formulas
 from extract_rules.logic.measure import row_weights
-from extract_rules.logic.rules import Rule
+from extract_rules.logic.rule_record import RuleRecord
 from extract_rules.logic.table import Table, each_holds, holds
 from extract_rules.wording import counted, number_text, quoted
 
@@ -30,7 +30,7 @@ class Weighted:
         return self.missed + self.admitted
 
 
-def weighted(rule: Rule, rows: Table, in_class: NDArray[np.bool_]) -> Weighted:
+def weighted(rule: RuleRecord, rows: Table, in_class: NDArray[np.bool_]) -> Weighted:
     assert rule.formula is not None
     language, selected = rule.language, holds(rule.formula, rows)
     given = None if language.weights is None else rows.weights
@@ -41,7 +41,7 @@ def weighted(rule: Rule, rows: Table, in_class: NDArray[np.bool_]) -> Weighted:
     return Weighted(covered, missed, admitted, slack)
 
 
-def limit_broken(rule: Rule, rows: Table | None, in_class: NDArray[np.bool_]) -> str | None:
+def limit_broken(rule: RuleRecord, rows: Table | None, in_class: NDArray[np.bool_]) -> str | None:
     """What the rule does against its limits, if anything. Those on rows need the `rows`."""
     language, formula = rule.language, rule.formula
     if formula is None:

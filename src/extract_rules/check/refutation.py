@@ -14,8 +14,8 @@ from extract_rules.logic.claims import AGREES_WHERE
 from extract_rules.logic.formulas import Formula, Or, negate
 from extract_rules.logic.literals import Linear, Literal
 from extract_rules.logic.table import Table
+from extract_rules.problem.setting import Setting
 from extract_rules.trees.input_encoding import InputEncoding
-from extract_rules.trees.setting import Setting
 from extract_rules.trees.target import on_trees
 from rule_solvers.clock import Clock, check_time
 from rule_solvers.sat.smt import Smt

@@ -13,7 +13,7 @@ from extract_rules.logic.claims import AGREES_WHERE
 from extract_rules.logic.formulas import And, Formula
 from extract_rules.logic.literals import Literal
 from extract_rules.logic.table import Table
-from extract_rules.trees.setting import Setting
+from extract_rules.problem.setting import Setting
 from extract_rules.trees.target import TreeTarget
 from rule_solvers.clock import Clock, check_time
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from extract_rules.check import givens
-from extract_rules.check.checker import Json, Space, require
+from extract_rules.check import premises
+from extract_rules.check.checker import Json, ProofSpace, require
 from extract_rules.check.checker import RejectedError as BadProofError
 from extract_rules.check.proofs import Proof, Step, Tolls
 from extract_rules.logic import formulas
 from extract_rules.logic.formulas import And, Formula
 from extract_rules.logic.literals import Literal
+from extract_rules.problem.setting import Setting
 from extract_rules.trees.grid import Grid
-from extract_rules.trees.setting import Setting
 from extract_rules.trees.target import TreeTarget
 from rule_solvers.clock import Clock, check_time
 
@@ -33,8 +33,8 @@ class Replay:
     ) -> None:
         self._target, ensemble = target, target.ensemble
         check_time(clock)
-        given = givens.given_space(setting, ensemble)
-        self._space = Space(given, map(givens.plain, tests), lambda: check_time(clock))
+        given = premises.given_space(setting, ensemble)
+        self._space = ProofSpace(given, map(premises.plain, tests), lambda: check_time(clock))
         self._grid = Grid(ensemble.features, [*ensemble.letters, *tests])
         self._groups: dict[bool, list[Json]] = {}
         self.near_ties: dict[bool, list[list[int]]] = {False: [], True: []}
@@ -50,7 +50,7 @@ class Replay:
     def check(self, required: Formula, proof: Proof, clock: Clock, *, inside: bool) -> None:
         """Raise BadProofError unless it shows that no input on that side satisfies `required`."""
         if inside not in self._groups:
-            self._groups[inside] = givens.given_side(self._target, clock, inside=inside)
+            self._groups[inside] = premises.given_side(self._target, clock, inside=inside)
         require(len(proof) == len(self._groups[inside]), "a group of inequalities has no proof")
 
         def in_time(steps: Sequence[Step]) -> Iterator[Any]:
@@ -59,8 +59,8 @@ class Replay:
                 yield stored(step)
 
         for group, steps in zip(self._groups[inside], proof, strict=True):
-            for leaves in self._space.refute(givens.plain(required), group, in_time(steps)):
-                is_across = givens.holds_at(self._target, leaves) != inside
+            for leaves in self._space.refute(premises.plain(required), group, in_time(steps)):
+                is_across = premises.holds_at(self._target, leaves) != inside
                 require(is_across, "a part that is said to be empty is not")
                 self.near_ties[inside].append(leaves)
 
@@ -68,7 +68,7 @@ class Replay:
 def stored(step: Step) -> Json | None:
     """As a proof file holds it: each turn that has a toll, as its distance from the last."""
     if not isinstance(step, Tolls):
-        return None if step is None else givens.plain(step)
+        return None if step is None else premises.plain(step)
     turns, tolls = (2 * step.nodes[:, None] + [0, 1]).ravel(), step.amounts.ravel()
     paid = np.flatnonzero(tolls)
     paid = paid[np.argsort(turns[paid], kind="stable")]

@@ -12,8 +12,8 @@ from extract_rules.check.refuter import Refuter
 from extract_rules.check.sampling import telling_inputs
 from extract_rules.errors import SelfCheckError
 from extract_rules.logic.formulas import And
-from extract_rules.logic.rules import Rule
-from extract_rules.trees.setting import Setting
+from extract_rules.logic.rule_record import RuleRecord
+from extract_rules.problem.setting import Setting
 from extract_rules.trees.target import Target, on_trees
 from rule_solvers.clock import Clock, check_time
 
@@ -21,7 +21,7 @@ _LEAST_SECONDS = 2.0
 
 
 def check_result(
-    setting: Setting, rule: Rule, target: Target, clock: Clock, prover: Prover | None = None
+    setting: Setting, rule: RuleRecord, target: Target, clock: Clock, prover: Prover | None = None
 ) -> bool:
     """Raise SelfCheckError unless the rule's printed values bear out all that it claims.
 
@@ -59,7 +59,7 @@ def check_result(
     return len(settled) == len(claims)
 
 
-def _check_rows(setting: Setting, rule: Rule, claim: Claim) -> None:
+def _check_rows(setting: Setting, rule: RuleRecord, claim: Claim) -> None:
     if setting.rows is None:
         return
     wrong = claim.broken_on(setting.rows)
@@ -72,7 +72,7 @@ def _check_rows(setting: Setting, rule: Rule, claim: Claim) -> None:
         )
 
 
-def _check_figures(setting: Setting, rule: Rule, target: Target) -> None:
+def _check_figures(setting: Setting, rule: RuleRecord, target: Target) -> None:
     objective, size = rule.objective, rule.size
     if size is None:
         return

@@ -11,7 +11,7 @@ from extract_rules.logic.features import Feature, unlike
 from extract_rules.logic.formulas import And, Formula, Term, negate
 from extract_rules.logic.literals import Literal, Subject
 from extract_rules.logic.table import Table, literal_holds
-from extract_rules.trees.setting import Setting
+from extract_rules.problem.setting import Setting
 
 _INPUTS = 4000
 _MOST_TERMS = 50

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -17,15 +17,15 @@ from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import TRUE, Formula, map_literals
 from extract_rules.logic.kinds import Kind, Scope
 from extract_rules.logic.literals import Literal, Value
-from extract_rules.logic.rules import TargetName
+from extract_rules.logic.rule_record import TargetName
 from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import Table, holds, is_missing
 from extract_rules.options import as_flags
-from extract_rules.trees.setting import Setting
+from extract_rules.problem.setting import Setting
 from extract_rules.trees.target import Target
 from rule_solvers.clock import Clock
 
-Outcome: typing.TypeAlias = typing.Literal["holds", "refuted", "unknown"]
+CheckStatus: typing.TypeAlias = typing.Literal["holds", "refuted", "unknown"]
 
 _EMPTY = "No input that was checked satisfies it, so it holds without saying anything."
 _OUT_OF_TIME = as_flags(
@@ -66,7 +66,7 @@ class Check:
     formula: Formula | None
     """None if time ran out while its text was read."""
     assumptions: Assumptions
-    status: Outcome = "holds"
+    status: CheckStatus = "holds"
     counterexample: Counterexample | None = None
     rows: int | None = None
     errors: int | None = None
@@ -185,3 +185,8 @@ def _replayed(setting: Setting, claim: Claim, example: Table, row: int | None) -
         row=row,
         replayed=original is not None,
     )
+
+
+def worst_status(statuses: Iterable[CheckStatus]) -> CheckStatus:
+    found = set(statuses)
+    return "refuted" if "refuted" in found else "unknown" if "unknown" in found else "holds"

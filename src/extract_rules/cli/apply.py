@@ -6,7 +6,8 @@ import click
 
 from extract_rules.cli import options
 from extract_rules.cli.messages import tell
-from extract_rules.report.formats import chosen_format
+from extract_rules.cli.output import check_output, write_output
+from extract_rules.writing.formats import chosen_format
 
 
 @click.command()
@@ -27,12 +28,12 @@ def command(
       extract-rules forest.pkl --data rows.csv -o rules.json
       extract-rules apply rules.json new.csv
     """
-    from extract_rules.api.applying import apply_rules
-    from extract_rules.report import applied
+    from extract_rules.jobs.apply import stored
+    from extract_rules.jobs.apply.run import apply_rules
 
-    options.check_output(output, (rules, rows))
+    check_output(output, (rules, rows))
     table = apply_rules(rules, rows, default=default)
     as_json = chosen_format(format_name, output, ["csv", "json"]) == "json"
-    text = applied.as_json(table) if as_json else applied.as_csv(table)
-    options.write_output(text, output, (rules, rows))
-    tell(applied.summary(table))
+    text = stored.as_json(table) if as_json else stored.as_csv(table)
+    write_output(text, output, (rules, rows))
+    tell(stored.summary(table))

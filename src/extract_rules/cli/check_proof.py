@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from extract_rules.api.options import READING_FOR_PROOFS
 from extract_rules.cli import options
 from extract_rules.cli.messages import ExitCode
+from extract_rules.cli.output import Destination
+from extract_rules.jobs.proofs.options import CHECKING
+from extract_rules.writing.formats import USUAL_FORMATS
 
 _CHECKER = Path(__file__).parents[1] / "check" / "checker.py"
 
@@ -18,8 +21,10 @@ _CHECKER = Path(__file__).parents[1] / "check" / "checker.py"
 @click.argument("file")
 @click.option("--model", metavar="FILE", help="Compare the proof with this model.")
 @options.data
-@options.flags(*READING_FOR_PROOFS)
-def command(file: str, model: str | None, data: str | None, **flags: Any) -> int:
+@options.flags(*CHECKING)
+@options.format_flag(USUAL_FORMATS)
+@options.output
+def command(file: str, model: str | None, **flags: Any) -> int:
     """Check a FILE that --proof wrote, and say what it proves and what it takes as given.
 
     Exits with 0 if it is accepted, 1 if it is rejected, and 2 if it is unreadable.
@@ -28,8 +33,9 @@ def command(file: str, model: str | None, data: str | None, **flags: Any) -> int
       extract-rules check-proof proof.json.gz
       extract-rules check-proof proof.json.gz --model forest.pkl --data rows.csv
     """
-    from extract_rules.api.proof_checking import check_proof
+    from extract_rules.jobs.proofs.run import check_proof
 
-    outcome = check_proof(file, model, data, **flags)
-    options.write_output(f"{outcome}\n", None)
-    return ExitCode.RULE if outcome else ExitCode.NONE
+    return Destination.of(flags, USUAL_FORMATS, file, model).respond(
+        partial(check_proof, file, model, **flags),
+        lambda outcome: ExitCode.RULE if outcome else ExitCode.NONE,
+    )

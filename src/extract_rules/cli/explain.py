@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from extract_rules.api.options import EXPLAINING
 from extract_rules.cli import options
 from extract_rules.cli.messages import ExitCode, tell
-from extract_rules.cli.progress import ProgressBar
-from extract_rules.report.formats import EXPLANATION_FORMATS, chosen_format
+from extract_rules.cli.output import Destination
+from extract_rules.cli.progress import rows_progress
+from extract_rules.jobs.explain.options import EXPLAINING
+from extract_rules.writing.formats import EXPLANATION_FORMATS
+
+if TYPE_CHECKING:
+    from extract_rules.jobs.explain.result import Explanations
 
 
 @click.command()
@@ -23,15 +27,7 @@ from extract_rules.report.formats import EXPLANATION_FORMATS, chosen_format
 @options.flags(*EXPLAINING)
 @options.format_flag(EXPLANATION_FORMATS)
 @options.output
-def command(
-    model: str,
-    rows: str,
-    data: str | None,
-    label: str | None,
-    format_name: str | None,
-    output: str | None,
-    **flags: Any,
-) -> int:
+def command(model: str, rows: str, label: str | None, **flags: Any) -> int:
     """For each row of ROWS: a short reason for MODEL's decision, and the smallest change that
     alters it.
 
@@ -43,23 +39,22 @@ def command(
       extract-rules explain model.json applicants.csv --data train.csv --class decline
       extract-rules explain model.json applicants.csv --row 17 --fixed age,sex
     """
-    from extract_rules.api.explanations import ExplainInterrupted, render_explanations, run
+    from extract_rules.jobs.explain.run import run
+    from extract_rules.jobs.explain.text import ExplanationText
 
-    inputs = (model, rows, data, flags["theory"], flags["names"], flags["holdout"])
-    format_name = chosen_format(format_name, output, EXPLANATION_FORMATS)
-    options.check_output(output, inputs)
-    try:
-        with ProgressBar() as progress:
-            result = run(model, rows, data, label, flags, progress)
-        is_open = any(row.change.status == "unknown" for row in result)
-        code = ExitCode.UNKNOWN if is_open else ExitCode.RULE
-    except ExplainInterrupted as interruption:
-        tell("Interrupted. These are the rows that were finished.")
-        result, code = interruption.explanations, ExitCode.INTERRUPTED
-    options.write_output(render_explanations(result, format_name), output, inputs)
-    if format_name == "csv":
-        from extract_rules.report.explanations import Wording
+    destination = Destination.of(flags, EXPLANATION_FORMATS, model, rows)
 
-        wording = Wording(result)
-        tell(f"{wording.summary()} {wording.warning()}")
-    return code
+    def job() -> Explanations:
+        with rows_progress() as progress:
+            result = run(model, rows, flags["data"], label, flags, progress)
+        if destination.format == "csv":
+            text = ExplanationText(result)
+            tell(f"{text.summary()} {text.warning()}")
+        return result
+
+    return destination.respond(job, _exit_code, "These are the rows that were finished.")
+
+
+def _exit_code(result: Explanations) -> ExitCode:
+    is_open = any(row.change.status == "unknown" for row in result)
+    return ExitCode.UNKNOWN if is_open else ExitCode.RULE

@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from extract_rules.api.options import EXTRACTING
 from extract_rules.cli import options
-from extract_rules.cli.messages import ExitCode, tell
-from extract_rules.cli.progress import ProgressLine
+from extract_rules.cli.messages import ExitCode
+from extract_rules.cli.output import Destination
+from extract_rules.cli.progress import search_progress
 from extract_rules.errors import InputError
-from extract_rules.report.formats import RULE_FORMATS, chosen_format
+from extract_rules.jobs.rules.options import EXTRACTING
 from extract_rules.version import __version__
+from extract_rules.writing.formats import RULE_FORMATS
 
 if TYPE_CHECKING:
-    from extract_rules.logic.rules import RuleSet
+    from extract_rules.jobs.rules.result import RuleSet
 
 _LAST = {"The search": 1, "The output": 2}
 _EPILOG = """\b
@@ -73,14 +74,7 @@ def _section(parameter: click.Parameter) -> str:
 @options.format_flag(RULE_FORMATS)
 @options.output
 @click.version_option(__version__, message="extract-rules %(version)s")
-def command(
-    model: str | None,
-    data: str | None,
-    label: str | None,
-    format_name: str | None,
-    output: str | None,
-    **flags: Any,
-) -> int:
+def command(model: str | None, label: str | None, **flags: Any) -> int:
     """Find the smallest logical rule that says what MODEL predicts, and prove it.
 
     MODEL is a saved tree, forest, boosted model or pipeline. With --data it may be any model that
@@ -92,27 +86,20 @@ def command(
       extract-rules forest.pkl --data rows.csv --class male --budget 12
       extract-rules old.pkl --versus new.pkl --threshold 0.3 --data rows.csv
     """
-    from extract_rules.api import extraction
-    from extract_rules.api.output import render_rules
-    from extract_rules.logic.rules import Interrupted
+    from extract_rules.jobs.rules.run import run
 
-    inputs = (model, data, flags["theory"], flags["names"], flags["holdout"], flags["versus"])
-    format_name = chosen_format(format_name, output, RULE_FORMATS)
-    _check_format(format_name, frontier=flags["frontier"])
-    options.check_output(output, inputs)
+    destination = Destination.of(flags, RULE_FORMATS, model)
+    _check_format(destination.format, frontier=flags["frontier"])
+    output, for_reading = destination.path, destination.format in ("text", "html")
     if output and flags["proof"] and Path(output).resolve() == Path(flags["proof"]).resolve():
         raise InputError("--output and --proof name one file: give each its own")
-    try:
-        with ProgressLine(_measure(flags)) as progress:
-            for_reading = format_name in ("text", "html")
-            rules = extraction.run(model, data, label, flags, progress, for_reading=for_reading)
-        code = _exit_code(rules)
-    except Interrupted as interruption:
-        tell("Interrupted. This is the best that was found so far.")
-        rules, code = interruption.rules, ExitCode.INTERRUPTED
-    text = render_rules(rules, format_name, complete=output is not None)
-    options.write_output(text, output, inputs)
-    return code
+
+    def job() -> RuleSet:
+        with search_progress(_measure(flags)) as progress:
+            return run(model, flags["data"], label, flags, progress, for_reading=for_reading)
+
+    interrupted = "This is the best that was found so far."
+    return destination.respond(job, _exit_code, interrupted, complete=False)
 
 
 def _check_format(name: str, *, frontier: bool) -> None:
@@ -131,9 +118,7 @@ def _measure(flags: dict[str, Any]) -> str:
 
 
 def _exit_code(rules: RuleSet) -> ExitCode:
-    from extract_rules.api.proving import NO_PROOF
-
     statuses = {rule.status for rule in rules}
-    if "unknown" in statuses or any(NO_PROOF in rule.notes for rule in rules):
+    if "unknown" in statuses or any(rule._lacks_proof for rule in rules):
         return ExitCode.UNKNOWN
     return ExitCode.NONE if "none" in statuses else ExitCode.RULE

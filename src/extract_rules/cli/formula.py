@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from extract_rules.api.options import TIME_LIMIT, Reading, Running
 from extract_rules.cli import options
 from extract_rules.cli.messages import ExitCode, tell
+from extract_rules.cli.output import check_output, write_output
 from extract_rules.errors import InputError
-from extract_rules.report.formats import chosen_format
+from extract_rules.jobs.options import Running, Timing
+from extract_rules.problem.options import Reading
+from extract_rules.writing.formats import chosen_format
 
 if TYPE_CHECKING:
-    from extract_rules.api.formulas import Selection
+    from extract_rules.jobs.formula.run import Selection
     from rule_solvers.clock import Clock
 
 _TERM_COUNT = click.IntRange(1, 10**9)
@@ -42,7 +44,7 @@ _FORMATS = (*_LISTINGS, "dimacs", "cnf", "smtlib", "wcnf")
 @click.option(
     "--objective", type=click.Choice(["literals", "terms"]), help="What a WCNF file minimises."
 )
-@options.flags(*Reading.declared(), *TIME_LIMIT)
+@options.flags(*Reading.declared(), *Timing.declared())
 @options.output
 def command(
     *,
@@ -68,9 +70,8 @@ def command(
       extract-rules formula forest.pkl --class male --tree 0
       extract-rules formula forest.pkl --class male -o male.cnf
     """
-    from extract_rules.api.formulas import Selection
-    from extract_rules.api.preparation import prepare
-    from extract_rules.api.running import within
+    from extract_rules.jobs.formula.run import Selection, classifier_setting
+    from extract_rules.jobs.scheduler import within
 
     chosen = chosen_format(format_name, output, _FORMATS)
     request = _Request(chosen, first, limit, objective)
@@ -81,15 +82,15 @@ def command(
     )
     Running(time_limit=time_limit)
     inputs = (model, data, reading["theory"], reading["names"])
-    options.check_output(output, inputs)
-    setting = prepare(model, data, **reading)
+    check_output(output, inputs)
+    setting = classifier_setting(model, data, reading)
     labels = setting.ensemble.classes if label is None else (label,)
     selections = [Selection.of(setting, name, _numbers(trees), paper=paper) for name in labels]
     texts = within(time_limit, partial(request.write_all, selections))
     if texts is None:
         tell("The formula was not finished in time: raise --time-limit, or ask for less of it.")
         return ExitCode.UNKNOWN
-    options.write_output("\n".join(texts), output, inputs)
+    write_output("\n".join(texts), output, inputs)
     return ExitCode.RULE
 
 
@@ -123,23 +124,21 @@ class _Request:
             return None
 
     def _write(self, selection: Selection, clock: Clock) -> str:
-        from extract_rules.api import formula_files
-        from extract_rules.api.formulas import TERM_LIMIT
+        from extract_rules.jobs.formula import text
+        from extract_rules.jobs.formula.options import TERM_LIMIT
 
         if self.format in _LISTINGS:
             limit = self.limit or TERM_LIMIT
-            return formula_files.listing(
-                selection, self.first, limit, clock, exact=self.format == "dnf"
-            )
+            return text.listing(selection, self.first, limit, clock, exact=self.format == "dnf")
         if self.format == "wcnf":
-            from extract_rules.formats.wcnf import class_wcnf
+            from extract_rules.jobs.formula.wcnf import class_wcnf
 
             return class_wcnf(
                 selection.setting, selection.target, clock, count_terms=self.objective == "terms"
             )
         if self.format == "smtlib":
-            return formula_files.smtlib(selection)
-        return formula_files.dimacs(selection, clock)
+            return text.smtlib(selection)
+        return text.dimacs(selection, clock)
 
 
 def _numbers(trees: str | None) -> list[int] | None:

@@ -19,7 +19,7 @@ import click
 
 from extract_rules.cli import process
 from extract_rules.cli.messages import ExitCode, tell, write_message
-from extract_rules.cli.options import write_output
+from extract_rules.cli.output import write_output
 from extract_rules.errors import ExtractRulesWarning, InputError, SelfCheckError
 from extract_rules.options import as_flags
 

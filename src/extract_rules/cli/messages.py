@@ -19,6 +19,9 @@ class ExitCode(enum.IntEnum):
     INTERRUPTED = 130
 
 
+CHECK_CODES = {"holds": ExitCode.RULE, "refuted": ExitCode.NONE, "unknown": ExitCode.UNKNOWN}
+
+
 def tell(message: str) -> None:
     """Print one line on standard error, over any progress line, with control characters defused."""
     write_message(f"{ERASE_LINE if sys.stderr.isatty() else ''}{printable(message)}\n")

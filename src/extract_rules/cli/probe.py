@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from extract_rules.api.options import TIME_LIMIT, Running
 from extract_rules.cli import options, tree_options
 from extract_rules.cli.messages import ERASE_LINE, ExitCode, tell, write_message
-from extract_rules.cli.progress import ProgressLine
-from extract_rules.errors import InputError
-from extract_rules.report.formats import RULE_FORMATS, chosen_format
+from extract_rules.cli.output import check_output, write_output
+from extract_rules.cli.progress import search_progress
+from extract_rules.errors import InputError, Interrupted
+from extract_rules.jobs.options import Running, Timing
+from extract_rules.writing.formats import RULE_FORMATS, chosen_format
 
 if TYPE_CHECKING:
-    from extract_rules.api.surrogate import Surrogate
+    from extract_rules.jobs.surrogate.result import Surrogate
     from extract_rules.pac.domain import Domain
 
 
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 @click.option("--cache", metavar="FOLDER", help="Where answers are kept between runs.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor keep answers on disk.")
 @click.option("--rules", "rules_file", metavar="FILE", help="Save the rules too, as to rules.json.")
-@options.flags(*TIME_LIMIT)
+@options.flags(*Timing.declared())
 @tree_options.growing
 def command(
     *,
@@ -44,8 +45,6 @@ def command(
     no_cache: bool,
     rules_file: str | None,
     time_limit: float,
-    format_name: str | None,
-    output: str | None,
     **flags: Any,
 ) -> int:
     """Learn a tree, and the smallest rules, for how a language model fills or labels a sentence.
@@ -60,17 +59,17 @@ def command(
       extract-rules probe FacebookAI/roberta-base -o tree.json
       extract-rules probe distilbert/distilgpt2 --study study.toml --exhaustive
     """
-    from extract_rules.api.probing import exact_tree
-    from extract_rules.pac.language_model import LanguageModel
+    from extract_rules.jobs.probe.language_model import LanguageModel
+    from extract_rules.jobs.probe.run import exact_tree
 
-    format_name = tree_options.checked_format(format_name, output, flags["runs"], [study])
-    _check_rules_file(rules_file, output, study)
+    destination = tree_options.tree_destination(flags, study)
+    _check_rules_file(rules_file, destination.path, study)
     Running(time_limit=time_limit)
     model = LanguageModel(
         model_name, study, device=device, cache=not no_cache and (cache or True), progress=_show
     )
     tree, interrupted = tree_options.learned_tree(model, model.domain, **flags)
-    prints_text = tree_options.write_tree(tree, format_name, output, [study])
+    prints_text = tree_options.write_tree(tree, destination)
     if interrupted:
         return ExitCode.INTERRUPTED
     if not prints_text and rules_file is None:
@@ -78,13 +77,13 @@ def command(
     exact = exact_tree(model, tree, flags)
     if prints_text and exact is not tree and tree.certificate.errors:
         note = "Every sentence was asked, so the rules are those of the model, not of this tree."
-        options.write_output(f"\n{note}\n", None)
+        write_output(f"\n{note}\n", None)
     search = {"time_limit": time_limit, "seed": flags["seed"], "n_jobs": flags["n_jobs"]}
     return _write_rules(model.domain, exact, search, rules_file, prints=prints_text)
 
 
 def _check_rules_file(rules_file: str | None, output: str | None, study: str | None) -> None:
-    options.check_output(rules_file, [study])
+    check_output(rules_file, [study])
     if rules_file and output and Path(rules_file).resolve() == Path(output).resolve():
         raise InputError("--rules and -o name the same file: choose two")
     chosen_format(None, rules_file, RULE_FORMATS)
@@ -93,22 +92,21 @@ def _check_rules_file(rules_file: str | None, output: str | None, study: str | N
 def _write_rules(
     domain: Domain, tree: Surrogate, search: dict[str, object], path: str | None, *, prints: bool
 ) -> int:
-    from extract_rules.api.output import render_rules
-    from extract_rules.api.probing import strong_rules_on
-    from extract_rules.logic.rules import Interrupted
+    from extract_rules.jobs.probe.run import strong_rules_on
+    from extract_rules.writing.result import written
 
     try:
-        with ProgressLine("literals") as progress:
+        with search_progress("literals") as progress:
             rules = strong_rules_on(domain, tree, search, progress)
         code = ExitCode.UNKNOWN if any(rule.size is None for rule in rules) else ExitCode.RULE
     except Interrupted as interruption:
         tell("Interrupted. These are the best rules that were found so far.")
         rules, code = interruption.rules, ExitCode.INTERRUPTED
     if prints:
-        options.write_output("\n" + render_rules(rules, "text", complete=False), None)
+        write_output("\n" + written(rules, "text", complete=False), None)
     if path is not None:
         format_name = chosen_format(None, path, RULE_FORMATS)
-        options.write_output(render_rules(rules, format_name, complete=True), path)
+        write_output(written(rules, format_name, complete=True), path)
     return code
 
 

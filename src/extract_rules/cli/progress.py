@@ -1,83 +1,68 @@
-"""The progress line, redrawn in place in a terminal."""
-
-from __future__ import annotations
+"""Progress on standard error, drawn only in a terminal."""
 
 import os
-import shutil
 import sys
 import threading
-import time
-from abc import ABC, abstractmethod
-from types import TracebackType
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from extract_rules.cli.messages import ERASE_LINE, write_message
+from tqdm import tqdm
+
+from extract_rules.logic.literals import Value
 from extract_rules.wording import value_text
 
 _REDRAW_SECONDS = 0.2
-_BAR_WIDTH = 20
 
 
-class _Line(ABC):
-    """Call it with news from any thread. It draws nothing unless standard error is a terminal."""
+@contextmanager
+def search_progress(measure: str) -> Iterator[Callable[[Value, int | None, int | None], None]]:
+    """Gives a function to tell a class, the best value of its objective, and the proved bound."""
 
-    def __init__(self) -> None:
-        self._latest: tuple[Any, ...] | None = None
-        self._started = 0.0
-        self._done = threading.Event()
-        self._painter = threading.Thread(target=self._keep_drawing, daemon=True)
+    def tell(label: Value, value: int | None, bound: int | None) -> None:
+        best = "searching" if value is None else f"best so far {value:,} {measure}"
+        proved = "" if bound is None else f", proved bound {bound:,}"
+        line.set_description_str(f"{value_text(label)}: {best}{proved}", refresh=False)
 
-    def __call__(self, *news: Any) -> None:
-        self._started = self._started or time.monotonic()
-        self._latest = news
-
-    def __enter__(self) -> Self:
-        if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
-            self._painter.start()
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
-        self._done.set()
-        if self._painter.is_alive():
-            self._painter.join()
-
-    def _keep_drawing(self) -> None:
-        while not self._done.wait(_REDRAW_SECONDS):
-            if self._latest is not None:
-                elapsed, news = time.monotonic() - self._started, self._describe(self._latest)
-                self._draw(f"{elapsed:3.0f} s  {news}  (Ctrl-C stops here)")
-        self._draw("")
-
-    @abstractmethod
-    def _describe(self, news: tuple[Any, ...]) -> str: ...
-
-    @staticmethod
-    def _draw(line: str) -> None:
-        # A line that wraps cannot be erased, and a character outside ASCII may take two cells.
-        room = shutil.get_terminal_size().columns - 1 - sum(not c.isascii() for c in line)
-        write_message(ERASE_LINE + line[: max(0, room)])
+    with _redrawn("{desc}") as line:
+        yield tell
 
 
-class ProgressLine(_Line):
-    """Told a class, the best value of its objective, and the proved bound."""
+@contextmanager
+def rows_progress() -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to tell how many rows are finished, and how many there are."""
 
-    def __init__(self, measure: str) -> None:
-        super().__init__()
-        self._measure = measure
+    def tell(done: int, rows: int) -> None:
+        line.n, line.total = done, rows
+        line.set_description_str(f"{done:,} of {rows:,} rows", refresh=False)
 
-    def _describe(self, news: tuple[Any, ...]) -> str:
-        label, value, bound = news
-        best = "searching" if value is None else f"best so far {value:,} {self._measure}"
-        return f"{value_text(label)}: {best}" + (
-            "" if bound is None else f", proved bound {bound:,}"
-        )
+    with _redrawn("[{bar:20}] {desc}") as line:
+        yield tell
 
 
-class ProgressBar(_Line):
-    """Told how many rows are finished, and how many there are."""
+@contextmanager
+def _redrawn(news: str) -> Iterator[Any]:
+    """The time keeps moving while a search has no news. Nothing shows before the first."""
+    done = threading.Event()
+    line = tqdm(
+        bar_format="{elapsed_s:3.0f} s  " + news + "  (Ctrl-C stops here)",
+        disable=not sys.stderr.isatty() or os.environ.get("TERM") == "dumb",
+        ascii=".#",
+        dynamic_ncols=True,
+        leave=False,
+        delay=_REDRAW_SECONDS,
+    )
 
-    def _describe(self, news: tuple[Any, ...]) -> str:
-        done, rows = news
-        return f"[{'#' * (_BAR_WIDTH * done // rows):.<{_BAR_WIDTH}}] {done:,} of {rows:,} rows"
+    def keep_drawing() -> None:
+        while not done.wait(_REDRAW_SECONDS):
+            if not line.disable and line.desc:
+                line.update(0)
+
+    painter = threading.Thread(target=keep_drawing, daemon=True)
+    painter.start()
+    try:
+        yield line
+    finally:
+        done.set()
+        painter.join()
+        line.close()

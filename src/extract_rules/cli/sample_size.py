@@ -7,6 +7,7 @@ import click
 
 from extract_rules.cli import options
 from extract_rules.cli.messages import tell
+from extract_rules.cli.output import write_output
 from extract_rules.errors import InputError
 from extract_rules.pac.plan import Plan
 
@@ -35,8 +36,8 @@ def command(tree_constant: float | None, format_name: str, **flags: Any) -> None
       extract-rules sample-size --epsilon 0.05 --delta 0.05
       extract-rules sample-size --epsilon 0.2 --delta 0.1 -n 10 -k 10 --splits 22
     """
-    from extract_rules.api.sample_sizes import sample_size
     from extract_rules.pac import bounds
+    from extract_rules.pac.sample_sizes import sample_size
 
     if tree_constant is not None:
         if flags["size_limit"] is not None:
@@ -45,9 +46,9 @@ def command(tree_constant: float | None, format_name: str, **flags: Any) -> None
         flags["size_limit"] = bounds.paper_tree_size(flags["epsilon"], tree_constant)
     examples = sample_size(**flags)
     if format_name == "json":
-        options.write_output(json.dumps({"examples": examples, **flags}, indent=2) + "\n", None)
+        write_output(json.dumps({"examples": examples, **flags}, indent=2) + "\n", None)
     else:
-        options.write_output(f"{examples}\n{_meaning(flags)}\n", None)
+        write_output(f"{examples}\n{_meaning(flags)}\n", None)
     if flags["bound"] == "paper":
         exact = sample_size(**{name: value for name, value in flags.items() if name != "bound"})
         tell(f"The paper's figure earns no certificate. The exact bound asks for {exact:,}.")

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from extract_rules.api.options import Running
 from extract_rules.cli import options
 from extract_rules.cli.messages import tell
-from extract_rules.errors import InputError
+from extract_rules.cli.output import Destination
+from extract_rules.errors import InputError, Interrupted
+from extract_rules.jobs.options import Running
 from extract_rules.pac.plan import Plan
-from extract_rules.report.formats import TREE_FORMATS, chosen_format
+from extract_rules.writing.formats import TREE_FORMATS
 
 if TYPE_CHECKING:
-    from extract_rules.api.surrogate import Surrogate
+    from extract_rules.jobs.surrogate.result import Surrogate
 
 
 _GROWING = (
@@ -39,32 +39,28 @@ def growing(command: options.Command) -> options.Command:
     return command
 
 
-def checked_format(name: str | None, output: str | None, runs: int, inputs: Sequence[Any]) -> str:
-    """The format to write, once it is sure that it can be written."""
-    options.check_output(output, inputs)
-    name = chosen_format(name, output, TREE_FORMATS)
-    if name in ("html", "dot") and runs > 1:
+def tree_destination(flags: dict[str, Any], *inputs: str | None) -> Destination:
+    destination = Destination.of(flags, TREE_FORMATS, *inputs)
+    if destination.format in ("html", "dot") and flags["runs"] > 1:
         raise InputError("only a single tree can be drawn: leave out --runs, or use json or text")
-    return name
+    return destination
 
 
 def learned_tree(black_box: Any, distribution: Any, **flags: Any) -> tuple[Surrogate, bool]:
     """TrePAC's tree, and whether Ctrl-C left it unfinished."""
-    from extract_rules.api.surrogates import InterruptedTree, trepac
+    from extract_rules.jobs.surrogate.run import trepac
 
     try:
         return trepac(black_box, distribution, **flags), False
-    except InterruptedTree as interruption:
+    except Interrupted as interruption:
         tell("Interrupted. This is the tree so far.")
-        return interruption.tree, True
+        return interruption.result, True
 
 
-def write_tree(tree: Surrogate, name: str, output: str | None, inputs: Sequence[Any]) -> bool:
+def write_tree(tree: Surrogate, destination: Destination) -> bool:
     """Save or print the tree. Says whether standard output is text, which more may follow."""
-    from extract_rules.api.output import render_tree
-
-    to_file = output not in (None, "-")
-    options.write_output(render_tree(tree, name, complete=to_file), output, inputs)
+    to_file = destination.path not in (None, "-")
+    destination.write(tree)
     if to_file:
-        options.write_output(render_tree(tree, "text", complete=False), None)
-    return to_file or name == "text"
+        Destination(None, "text", ()).write(tree)
+    return to_file or destination.format == "text"

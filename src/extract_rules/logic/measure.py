@@ -10,7 +10,7 @@ from extract_rules.logic.blocks import blocks
 from extract_rules.logic.formulas import And, Formula
 from extract_rules.logic.kinds import Form
 from extract_rules.logic.literals import Literal
-from extract_rules.logic.rules import Coverage
+from extract_rules.logic.rule_record import Coverage
 from extract_rules.logic.table import Table, each_holds, holds
 
 _MANY_TERMS, _MANY_CELLS = 200, 10**8

@@ -15,7 +15,7 @@ from extract_rules import files
 from extract_rules.errors import InputError
 from extract_rules.logic.literals import Value
 from extract_rules.logic.table import plain_value
-from extract_rules.models.importers.estimators import Parts
+from extract_rules.models.estimators import Parts
 from extract_rules.models.original import Original
 from extract_rules.trees.model import Model
 from extract_rules.wording import listed, quoted

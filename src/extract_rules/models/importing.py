@@ -14,15 +14,15 @@ import numpy as np
 from extract_rules import files
 from extract_rules.errors import ExtractRulesWarning, InputError, SelfCheckError
 from extract_rules.logic.features import Feature
+from extract_rules.models.assembly import assemble
+from extract_rules.models.column_types import storage_of
 from extract_rules.models.cross_check import cross_check
-from extract_rules.models.importers.assembly import assemble
-from extract_rules.models.importers.estimators import Parts, take_apart, trace
-from extract_rules.models.importers.precision import misplaced_values
-from extract_rules.models.importers.splits import public_name
-from extract_rules.models.model_files import estimator_in, json_in
+from extract_rules.models.estimators import Parts, take_apart, trace
+from extract_rules.models.files.model_files import estimator_in, json_in
+from extract_rules.models.files.packaging import model_among, model_file
 from extract_rules.models.original import Original
-from extract_rules.models.packaging import model_among, model_file
-from extract_rules.models.storage import storage_of
+from extract_rules.models.pipelines.precision import misplaced_values
+from extract_rules.models.splits import public_name
 from extract_rules.trees.model import Model
 from extract_rules.wording import quoted, reason
 
@@ -89,7 +89,7 @@ def read_source(source: Any, *, trust: bool) -> Any:
             holds = "a proof" if "proofs" in document else "a result of extract-rules"
             use = "check-proof" if "proofs" in document else "apply or verify, if it is rules"
             raise InputError(f"{name} holds {holds}, not a model: give it to {use}")
-        from extract_rules.formats.trees import read_tree_file
+        from extract_rules.models.files.tree_file import read_tree_file
 
         return read_tree_file(document)
     return model_among(estimator_in(content, name, trust=trust, document=document), signature)

@@ -14,9 +14,7 @@ from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.logic.literals import Literal
 from extract_rules.logic.table import Table
 from extract_rules.models.cross_check import cross_check, sampled
-from extract_rules.models.importers.estimators import Parts
-from extract_rules.models.importers.gaps import spelling_of
-from extract_rules.models.importers.xgboost_categories import with_table_categories
+from extract_rules.models.estimators import Parts
 from extract_rules.models.importing import (
     as_fitted,
     import_model,
@@ -25,10 +23,12 @@ from extract_rules.models.importing import (
     open_model,
 )
 from extract_rules.models.original import Original
+from extract_rules.models.pipelines.gaps import spelling_of
+from extract_rules.models.xgboost.categories import with_table_categories
 from extract_rules.tables.frames import is_sparse
 from extract_rules.tables.headers import as_spelled_in
 from extract_rules.tables.one_hot import measured_columns
-from extract_rules.tables.reading import Reading, column_names, open_sheet, read_features
+from extract_rules.tables.reading import ReadTable, column_names, open_sheet, read_features
 from extract_rules.tables.sheet import Sheet, default_names
 from extract_rules.trees.model import Model
 from extract_rules.wording import listed
@@ -73,7 +73,7 @@ def load_inputs(model: Any, data: Any | None, *, trust: bool = False) -> tuple[M
     return loaded, reading.table
 
 
-def check_values(model: Model, sheet: Sheet, reading: Reading) -> None:
+def check_values(model: Model, sheet: Sheet, reading: ReadTable) -> None:
     """Refuse, by its place, a number that the model would refuse or misread."""
     if isinstance(model.original, Original):
         _check_range(model.original, sheet, reading)
@@ -99,7 +99,7 @@ def _with_categories(parts: Parts, sheet: Sheet, names: tuple[str, ...]) -> Part
     """The parts, told the table's categories if the model stores only their codes or hashes."""
     if not parts.steps:
         parts = replace(parts, final=parts.importer.with_table(parts.final, sheet, names))
-    return with_table_categories(parts, sheet)
+    return replace(parts, final=with_table_categories(parts.final, sheet, parts.given_categories))
 
 
 def _with_gaps(parts: Parts, names: tuple[str, ...], sheet: Sheet, data: Any) -> Parts:
@@ -157,7 +157,7 @@ def _is_sparse_for(parts: Parts, data: Any) -> bool:
     return is_sparse(data) and (not parts.importer.reads_sparse_alike or bool(parts.steps))
 
 
-def _check_range(original: Original, sheet: Sheet, reading: Reading) -> None:
+def _check_range(original: Original, sheet: Sheet, reading: ReadTable) -> None:
     """Most models refuse a number beyond float32. Ask the model about the rows that have one."""
     rows = reading.table
     for name, position in reading.positions.items():
@@ -173,7 +173,7 @@ def _check_range(original: Original, sheet: Sheet, reading: Reading) -> None:
 
 
 def _check_extremes(
-    original: Original, letters: Sequence[Literal], sheet: Sheet, reading: Reading
+    original: Original, letters: Sequence[Literal], sheet: Sheet, reading: ReadTable
 ) -> None:
     """Some models test for a missing value with a threshold at the very end of float32."""
     if not original.parts.importer.extremes_are_missing:
@@ -187,7 +187,7 @@ def _check_extremes(
             raise sheet.error(row, reading.positions[name], problem)
 
 
-def _in_type_given(model: Model, original: Original, reading: Reading) -> Model:
+def _in_type_given(model: Model, original: Original, reading: ReadTable) -> Model:
     """A scaler, or LightGBM, may round other types than float64 on the way in."""
     parts, types = original.parts, set(reading.dtypes.values())
     if parts.in_float32 and types != {np.dtype(np.float32)}:

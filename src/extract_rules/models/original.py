@@ -15,8 +15,8 @@ from extract_rules.errors import InputError
 from extract_rules.library_warnings import silenced
 from extract_rules.logic.literals import Value
 from extract_rules.logic.table import Table
-from extract_rules.models.importers.estimators import Parts, inputs_of
-from extract_rules.models.storage import Storage
+from extract_rules.models.column_types import Storage
+from extract_rules.models.estimators import Parts, inputs_of
 from extract_rules.trees.link import Numbers
 from extract_rules.wording import reason
 

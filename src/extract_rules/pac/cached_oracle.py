@@ -11,14 +11,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from extract_rules.errors import InputError
+from extract_rules.jobs.probe.language_model import already_answered
 from extract_rules.logic.literals import Value
 from extract_rules.logic.table import Table
-from extract_rules.models.repeatable import check_same_answers
+from extract_rules.models.black_boxes.oracles import Oracle, row_keys
+from extract_rules.models.black_boxes.repeatable import check_same_answers
 from extract_rules.pac.distributions import distinct
 from extract_rules.pac.growth import Sample
 from extract_rules.pac.holdout import concatenate
-from extract_rules.pac.language_model import already_answered
-from extract_rules.pac.oracles import Oracle, row_keys
 
 _MOST_CLASSES = 1000
 

@@ -10,7 +10,7 @@ from extract_rules.logic.claims import broken
 from extract_rules.logic.formulas import Formula, columns
 from extract_rules.logic.literals import Value
 from extract_rules.logic.measure import coverage
-from extract_rules.logic.rules import COUNTEREXAMPLE, Rule
+from extract_rules.logic.rule_record import RuleRecord
 from extract_rules.logic.table import Table, holds
 from extract_rules.options import as_flags
 from extract_rules.pac.certificates import withheld
@@ -54,14 +54,13 @@ def recorded_test(model: Model, rows: Table, *, may_split: bool) -> RecordedTest
     return RecordedTest(Holdout(held, certificate.unseen), answers, rows, looks)
 
 
-def relate_to_black_box(rule: Rule, model: Model) -> Rule:
+def relate_to_black_box(rule: RuleRecord, model: Model) -> RuleRecord:
     """Add the queried examples that contradict a rule, and any certificate that it inherits."""
     surrogacy, formula = model.surrogacy, rule.formula
     if surrogacy is None or formula is None or rule.target is not None:
         return rule
     label = model.ensemble.classes.index(rule.label)
-    notes = _contradictions(rule, formula, model, surrogacy, label)
-    rule = replace(rule, notes=(*rule.notes, *notes))
+    rule = _with_contradictions(rule, formula, model, surrogacy, label)
     certificate = surrogacy.certificate
     if certificate is None or rule.certificate is not None:
         return rule
@@ -77,7 +76,7 @@ def relate_to_black_box(rule: Rule, model: Model) -> Rule:
 
 
 def _obstacle(
-    rule: Rule,
+    rule: RuleRecord,
     formula: Formula,
     model: Model,
     surrogacy: Surrogacy,
@@ -104,23 +103,24 @@ def _obstacle(
     return None
 
 
-def _contradictions(
-    rule: Rule, formula: Formula, model: Model, surrogacy: Surrogacy, label: int
-) -> tuple[str, ...]:
+def _with_contradictions(
+    rule: RuleRecord, formula: Formula, model: Model, surrogacy: Surrogacy, label: int
+) -> RuleRecord:
     examples = surrogacy.examples
     if not len(examples):
-        return ()
+        return rule
     wrong = np.flatnonzero(broken(rule.kind, holds(formula, examples), surrogacy.answers == label))
     queried = f"the {len(examples):,} queried examples"
     if not len(wrong):
-        return (f"The black box contradicts this rule on none of {queried}.",)
+        note = f"The black box contradicts this rule on none of {queried}."
+        return replace(rule, notes=(*rule.notes, note))
     classes = model.ensemble.classes
     listed = [
-        f"{COUNTEREXAMPLE}{classes[surrogacy.answers[row]]} for "
-        f"{_example_text(examples, row, formula)}."
+        f"It says {classes[surrogacy.answers[row]]} for {_example_text(examples, row, formula)}."
         for row in wrong[:_LISTED].tolist()
     ]
-    return (f"The black box contradicts this rule on {len(wrong):,} of {queried}.", *listed)
+    note = f"The black box contradicts this rule on {len(wrong):,} of {queried}."
+    return replace(rule, notes=(*rule.notes, note), contradictions=tuple(listed))
 
 
 def _example_text(rows: Table, row: int, formula: Formula) -> str:

@@ -55,7 +55,7 @@ _SPLITS_AFTER_CTRL_C = 30
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Learned:
     trees: Sequence[DecisionTree]
     certificate: Certificate
 
@@ -73,7 +73,7 @@ class Learner:
     _latest: list[DecisionTree] = field(default_factory=list)
     """The last trees that were grown in full."""
 
-    def trepac(self) -> Outcome:
+    def trepac(self) -> Learned:
         if self.holdout is not None:
             self._check_budget(len(self.holdout.rows) + 1, "the holdout and a sample")
             self.cached.ask(self.holdout.rows)
@@ -81,12 +81,12 @@ class Learner:
             return self._exhaustive()
         return self._fixed_sizes() if self.plan.has_fixed_sizes else self._self_sized()
 
-    def topdown(self) -> Outcome:
+    def topdown(self) -> Learned:
         domain = self._whole_domain()
         size_limit = len(domain.rows) if self.plan.size_limit is None else self.plan.size_limit
         return self._listed([topdown_tree(domain, self.splits, size_limit)], domain, None)
 
-    def so_far(self, interruption: KeyboardInterrupt) -> Outcome | None:
+    def so_far(self, interruption: KeyboardInterrupt) -> Learned | None:
         """What there is to show after Ctrl-C, if any answer has come. It is never certified."""
         if not self.cached.queries:
             return None
@@ -110,7 +110,7 @@ class Learner:
         reason = "the run was interrupted before a tree passed its test"
         return self._outcome(trees, certificates.withheld(untested, reason), None)
 
-    def _exhaustive(self) -> Outcome:
+    def _exhaustive(self) -> Learned:
         plan, domain = self.plan, self._whole_domain()
         size_limit = len(domain.rows) if plan.size_limit is None else plan.size_limit
         trees = [trepac_tree(domain, self.splits, size_limit, 0, plan.growth)]
@@ -118,7 +118,7 @@ class Learner:
             return self._listed(trees, domain, None)
         return self._tested(trees, self.holdout.rows, plan.delta)
 
-    def _fixed_sizes(self) -> Outcome:
+    def _fixed_sizes(self) -> Learned:
         plan, cached = self.plan, self.cached
         size_limit, max_errors = plan.size_limit or 0, plan.max_errors or 0
         count = plan.samples or self._sample_size(size_limit, max_errors)
@@ -152,7 +152,7 @@ class Learner:
         )
         return self._outcome(trees, certificate, constant_error)
 
-    def _self_sized(self) -> Outcome:
+    def _self_sized(self) -> Learned:
         """Grow and test on ever more examples, until a test is passed or there is no way on."""
         plan, holdout = self.plan, self.holdout
         draws, look = self._first_draws(), 0
@@ -295,7 +295,7 @@ class Learner:
         wrong = self._compare(trees[:1], sample.rows)[0]
         return float(sample.weights[wrong].sum() / sample.weights.sum())
 
-    def _tested(self, trees: Sequence[DecisionTree], rows: Table, share: float) -> Outcome:
+    def _tested(self, trees: Sequence[DecisionTree], rows: Table, share: float) -> Learned:
         wrong, constant_error = self._compare(trees, rows)
         holdout = self.holdout
         certificate = certificates.holdout_certificate(
@@ -312,7 +312,7 @@ class Learner:
 
     def _listed(
         self, trees: Sequence[DecisionTree], domain: Sample, epsilon: float | None
-    ) -> Outcome:
+    ) -> Learned:
         self.cached.check_repeatable(domain.rows)
         wrong, constant_error = self._compare(trees, domain.rows, domain.weights)
         certificate = certificates.exhaustive_certificate(
@@ -326,7 +326,7 @@ class Learner:
 
     def _outcome(
         self, trees: Sequence[DecisionTree], certificate: Certificate, constant_error: float | None
-    ) -> Outcome:
+    ) -> Learned:
         holdout = self.holdout
         support = self.distribution.support if holdout is None else None
         certificate = replace(
@@ -336,10 +336,10 @@ class Learner:
             unseen=holdout is not None and holdout.unseen,
             support_hash=None if support is None else support.fingerprint(),
         )
-        return Outcome(trees, certificate)
+        return Learned(trees, certificate)
 
 
-def _stopped(outcome: Outcome, cause: str) -> Outcome:
+def _stopped(outcome: Learned, cause: str) -> Learned:
     certificate = outcome.certificate
     return replace(
         outcome, certificate=replace(certificate, reason=f"{cause}: {certificate.reason}")

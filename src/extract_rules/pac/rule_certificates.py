@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from extract_rules.logic.certificates import Certificate, Measure, Reference
 from extract_rules.logic.measure import coverage
-from extract_rules.logic.rules import Coverage, Rule
+from extract_rules.logic.rule_record import Coverage, RuleRecord
 from extract_rules.pac.certificates import balanced_certificate, holdout_certificate, withheld
 from extract_rules.pac.holdout import Holdout
 
@@ -26,12 +26,12 @@ class HoldoutTest:
     shared_among: float
     """How many tests, this one included, have an equal share of δ."""
 
-    def certify_each(self, rules: Sequence[Rule]) -> list[Rule]:
+    def certify_each(self, rules: Sequence[RuleRecord]) -> list[RuleRecord]:
         """The rules with certificates that all hold at once, so that any of them may be picked."""
         share = self.delta / self.shared_among / max(1, sum(x.size is not None for x in rules))
         return [self._certified(rule, share) for rule in rules]
 
-    def smallest_certified(self, frontier: Sequence[Rule]) -> Rule:
+    def smallest_certified(self, frontier: Sequence[RuleRecord]) -> RuleRecord:
         """The first rule of a frontier that is certified, or else the one that comes nearest."""
         candidates = _promising(frontier, self.epsilon or 0.0)
         if not candidates:
@@ -49,13 +49,13 @@ class HoldoutTest:
             note = f"No rule was certified, of {tried}. This one came nearest."
         return replace(chosen, notes=(*chosen.notes, note))
 
-    def _certified(self, rule: Rule, share: float) -> Rule:
+    def _certified(self, rule: RuleRecord, share: float) -> RuleRecord:
         if rule.formula is None:
             return rule
         measured = coverage(rule.formula, rule.form, self.holdout.rows, self.in_class)
         return replace(rule, holdout=measured, certificate=self._judge(rule, measured, share))
 
-    def _judge(self, rule: Rule, measured: Coverage, share: float) -> Certificate:
+    def _judge(self, rule: RuleRecord, measured: Coverage, share: float) -> Certificate:
         measure = _measure(rule)
         sides = _errors(measure, measured)
         earn = partial(holdout_certificate, *sides[0], measure=measure)
@@ -85,7 +85,7 @@ def with_context(certificate: Certificate, measured: Coverage) -> Certificate:
     )
 
 
-def _measure(rule: Rule) -> Measure:
+def _measure(rule: RuleRecord) -> Measure:
     """The error that the rule was sought to avoid."""
     is_approximate = rule.kind == "approximate"
     if rule.kind == "right" or (is_approximate and rule.language.min_precision is not None):
@@ -106,14 +106,14 @@ def _errors(measure: Measure, seen: Coverage) -> list[tuple[int, int]]:
     }[measure]
 
 
-def _promising(frontier: Sequence[Rule], epsilon: float) -> list[Rule]:
+def _promising(frontier: Sequence[RuleRecord], epsilon: float) -> list[RuleRecord]:
     """The rules worth a share of δ. The holdout must have no say in this."""
     found = [(rule, rule.coverage) for rule in frontier if rule.size is not None and rule.coverage]
     promising = [rule for rule, measured in found if _is_promising(rule, measured, epsilon)]
     return promising or [rule for rule, _ in found[-1:]]
 
 
-def _is_promising(rule: Rule, measured: Coverage, epsilon: float) -> bool:
+def _is_promising(rule: RuleRecord, measured: Coverage, epsilon: float) -> bool:
     measure = _measure(rule)
     if measure in ("1 - precision", "1 - recall") and not rule.size:
         return False  # A constant keeps a one-sided promise by saying nothing.
@@ -121,6 +121,6 @@ def _is_promising(rule: Rule, measured: Coverage, epsilon: float) -> bool:
     return sum(rates) <= epsilon * len(rates)
 
 
-def _bound(rule: Rule) -> float:
+def _bound(rule: RuleRecord) -> float:
     bound = None if rule.certificate is None else rule.certificate.bound
     return 1.0 if bound is None else bound

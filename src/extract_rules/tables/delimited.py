@@ -66,7 +66,7 @@ def delimited_sheet(text: str, origin: str, expected: Collection[str]) -> Sheet:
         names=tuple(names) if layout.header.has_names else None,
         width=len(names),
         length=len(records),
-        read=_Reader(records, separator, terminator, has_semicolons),
+        read=_DelimitedReader(records, separator, terminator, has_semicolons),
         lines=numbers,
         is_text=True,
         has_semicolons=has_semicolons,
@@ -187,7 +187,7 @@ def _of_one_width(
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _DelimitedReader:
     """Hands the records to pandas, which converts plain numbers far faster than we could."""
 
     records: Sequence[str]

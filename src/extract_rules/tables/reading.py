@@ -31,7 +31,7 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ReadTable:
     """A table, and what was noticed while reading it."""
 
     table: Table
@@ -94,7 +94,7 @@ def open_sheet(source: Any, names: Collection[str]) -> Sheet:
 
 def read_features(
     sheet: Sheet, features: Sequence[Feature], measured: Collection[str] = ()
-) -> Reading:
+) -> ReadTable:
     """`measured` names the features that are known not to be dummies."""
     if counted := [f for f in features if f.counts and f.name not in (sheet.names or ())]:
         return _with_word_counts(sheet, features, counted, measured)
@@ -138,12 +138,12 @@ def read_features(
     dtypes = {name: c.dtype for name, c in sources.items() if not isinstance(c, Coded)}
     table = Table({f.name: columns[f.name] for f in features}, sheet.length, sheet.source)
     _warn_of_units(sheet, table)
-    return Reading(table, positions, dtypes, tuple(remarks), worked_out, named)
+    return ReadTable(table, positions, dtypes, tuple(remarks), worked_out, named)
 
 
 def _with_word_counts(
     sheet: Sheet, features: Sequence[Feature], counted: Sequence[Feature], measured: Collection[str]
-) -> Reading:
+) -> ReadTable:
     wanted = {feature.name: feature.counts for feature in counted if feature.counts}
     others = [feature for feature in features if feature.name not in wanted]
     texts = list(dict.fromkeys(count.column for count in wanted.values()))

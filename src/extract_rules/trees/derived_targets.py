@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from extract_rules.logic.features import Feature
 from extract_rules.logic.literals import Value
-from extract_rules.logic.rules import TargetName
+from extract_rules.logic.rule_record import TargetName
 from extract_rules.logic.table import Table
 from extract_rules.trees.joining import Joined, as_read_by
 from extract_rules.trees.predictor import Predictor

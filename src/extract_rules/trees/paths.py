@@ -33,7 +33,7 @@ class _Step(NamedTuple):
     node: int = 0
 
 
-class Estimate(NamedTuple):
+class SizeEstimate(NamedTuple):
     terms: int
     steps: int
 
@@ -56,7 +56,7 @@ class Walk(ABC):
             else:
                 pending += self._following(step)[::-1]
 
-    def estimate(self) -> Estimate:
+    def estimate(self) -> SizeEstimate:
         """Knuth's estimate: a random descent stands for the product of its numbers of choices."""
         choose = random.Random(0).choice
         probes = taken = terms = steps = 0
@@ -68,7 +68,7 @@ class Walk(ABC):
                 taken, steps = taken + 1, steps + weight
                 terms += weight if step.tree == _END else 0
                 options = [] if step.tree == _END else self._following(step)
-        return Estimate(terms // probes, steps // probes)
+        return SizeEstimate(terms // probes, steps // probes)
 
     @abstractmethod
     def _entering(self, term: Term, leaves: tuple[int, ...], tree: int) -> list[_Step]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from extract_rules.errors import InputError
 from extract_rules.logic.literals import Value
-from extract_rules.logic.rules import TargetName
+from extract_rules.logic.rule_record import TargetName
 from extract_rules.logic.table import Table
 from extract_rules.trees.class_size import class_formula_log10
 from extract_rules.trees.predictor import Predictor

@@ -8,15 +8,18 @@ import pytest
 from scipy.optimize import LinearConstraint, milp
 
 from rule_solvers.clock import Clock
-from rule_solvers.cover import packing, proof, walk, workspace
+from rule_solvers.cover import dual_bound as packing
+from rule_solvers.cover import gap_closing as proof
+from rule_solvers.cover import local_search as walk
+from rule_solvers.cover import workspace
 from rule_solvers.cover.engine import smallest_cover
-from rule_solvers.cover.improving import Improver
+from rule_solvers.cover.gap_closing import GapCloser
+from rule_solvers.cover.improvement import Improver
 from rule_solvers.cover.layout import Arrangement
+from rule_solvers.cover.local_search import LocalSearch
 from rule_solvers.cover.pricing import BoxSearch
-from rule_solvers.cover.proof import GapCloser
-from rule_solvers.cover.refining import refined
-from rule_solvers.cover.selection import SetCoverSearch
-from rule_solvers.cover.walk import Walker
+from rule_solvers.cover.set_cover import SetCoverSearch
+from rule_solvers.cover.tie_breaking import refined
 from rule_solvers.problem import BoxProblem
 from rule_solvers.sat.direct import direct_cover
 from support.boxes import few_wanted, is_exact, least_cost, random_problem, shortest_lengths
@@ -32,7 +35,7 @@ def no_heuristics(monkeypatch):
     def stand_still(walker, work, adopt=None):
         walker.searcher.space.tally[workspace.WORK] += work
 
-    monkeypatch.setattr(Walker, "advance", stand_still)
+    monkeypatch.setattr(LocalSearch, "advance", stand_still)
     monkeypatch.setattr(Improver, "advance", lambda *_: None)
     monkeypatch.setattr(Improver, "recombine", lambda *_: None)
 
@@ -120,7 +123,7 @@ def test_a_walk_that_drifts_from_a_large_cover_returns_to_it(monkeypatch):
     monkeypatch.setattr(walk, "_ADRIFT", 0)
     problem = random_problem(0, rows=1200, features=5, levels=4)
     arrangement = Arrangement(problem, 0)
-    walker = Walker(BoxSearch(arrangement.layout, 0), len(problem.wanted), count_terms=False)
+    walker = LocalSearch(BoxSearch(arrangement.layout, 0), len(problem.wanted), count_terms=False)
     best = walker.advance(2 * 10**8)
     assert is_exact(problem, arrangement.sparse(best))
     assert len(walker.missed)

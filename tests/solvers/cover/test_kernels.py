@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from rule_solvers.cover.columns import as_columns
+from rule_solvers.cover.box_kernels import loosened, membership
+from rule_solvers.cover.box_lists import as_columns
+from rule_solvers.cover.column_local_search import ColumnLocalSearch
 from rule_solvers.cover.layout import FREE, Arrangement, lengths, packed
+from rule_solvers.cover.local_search import LocalSearch
 from rule_solvers.cover.partition import partition_cover
 from rule_solvers.cover.pricing import UNLIMITED, BoxSearch
-from rule_solvers.cover.selection import SetCoverSearch
-from rule_solvers.cover.shaping import loosened, membership
-from rule_solvers.cover.swapping import Swapper
-from rule_solvers.cover.walk import Walker
+from rule_solvers.cover.set_cover import SetCoverSearch
 from rule_solvers.cover.workspace import IGNORED, SHUT_OUT
 from rule_solvers.tradeoff.gains import Scorer
 from support.boxes import (
@@ -100,7 +100,7 @@ def test_partitions_and_walks_are_exact_and_loosened_boxes_maximal(seed):
         for k, (direction, level) in enumerate(box):
             wider = (*box[:k], (direction, level + 1), *box[k + 1 :])
             assert problem.inside(wider)[~problem.wanted].any()
-    walker = Walker(BoxSearch(layout, seed), layout.wanted + 2, count_terms=False)
+    walker = LocalSearch(BoxSearch(layout, seed), layout.wanted + 2, count_terms=False)
     walked = walker.advance(10**7, adopt=cover if seed % 2 else None)
     assert is_exact(problem, arrangement.sparse(walked))
     assert walker.best_cost == lengths(walked).sum() < lengths(cover).sum()
@@ -124,7 +124,7 @@ def test_selection_and_swapping_find_the_cheapest_columns(seed):
         assert search.limit == least - 1
         assert best is None if limit < least else prices[best].sum() == least
         assert best is None or held[best].any(axis=0).all()
-    chosen = Swapper(held, prices, duals, seed).advance(10**7)
+    chosen = ColumnLocalSearch(held, prices, duals, seed).advance(10**7)
     assert held[chosen].any(axis=0).all()
     assert prices[chosen].sum() == least
 

@@ -10,7 +10,7 @@ import pytest
 from extract_rules.logic.features import Feature
 from extract_rules.logic.literals import Literal
 from extract_rules.logic.table import Table
-from extract_rules.minimize.binning import bin_rows
+from extract_rules.search.binning import bin_rows
 from extract_rules.trees.grid import Grid
 from rule_solvers.problem import BoxProblem
 from rule_solvers.sat import clauses, direct, maxsat

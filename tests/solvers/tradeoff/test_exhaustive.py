@@ -46,20 +46,20 @@ def test_each_size_has_the_fewest_errors(seed):
     places = np.arange(len(problem.wanted))
     unions = [np.array([*x])[:, None] >> places & 1 == 1 for x in unions_by_size(problem, largest)]
     for allowed in ALLOWED:
-        posed = with_forbidden_rows(problem, allowed)
-        judge = Errors(allowed, int(posed.counts[posed.wanted].sum()))
+        on_rows = with_forbidden_rows(problem, allowed)
+        judge = Errors(allowed, int(on_rows.counts[on_rows.wanted].sum()))
 
-        def least(held, posed=posed, judge=judge):
-            missed = ((~held & posed.wanted) @ posed.counts).tolist()
-            made = zip(missed, ((held & ~posed.wanted) @ posed.counts).tolist(), strict=True)
+        def least(held, on_rows=on_rows, judge=judge):
+            missed = ((~held & on_rows.wanted) @ on_rows.counts).tolist()
+            made = zip(missed, ((held & ~on_rows.wanted) @ on_rows.counts).tolist(), strict=True)
             return min((judge.count(*x), sum(x)) for x in set(made) if judge.allows(*x))
 
-        search = Exhaustive(Arrangement(posed, seed), allowed, Clock(600))
+        search = Exhaustive(Arrangement(on_rows, seed), allowed, Clock(600))
         found = list(islice(search.best_at_each_size(math.inf), largest + 1))
-        assert [least(posed.covered(x)[None]) for x in found] == [least(x) for x in unions]
+        assert [least(on_rows.covered(x)[None]) for x in found] == [least(x) for x in unions]
         for size, boxes in enumerate(found):
             assert sum(map(len, boxes)) <= size
-            assert all(map(posed.allows, boxes))
+            assert all(map(on_rows.allows, boxes))
 
 
 def test_a_search_cut_short_claims_only_the_sizes_that_it_finished():

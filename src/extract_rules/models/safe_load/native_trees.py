@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from extract_rules import limits
-from extract_rules.models.importers.hist_boosting import check_predictors
-from extract_rules.models.importers.sklearn_trees import NODE_LAYOUTS, check_node_layout
-from extract_rules.models.importers.splits import broken_tree, check_forest_size, reachable_nodes
+from extract_rules.models.scikit_learn.hist_boosting import check_predictors
+from extract_rules.models.scikit_learn.trees import NODE_LAYOUTS, check_node_layout
+from extract_rules.models.splits import broken_tree, check_forest_size, reachable_nodes
 
 
 def sklearn_tree(arguments: tuple[Any, ...], state: dict[str, Any]) -> Any:

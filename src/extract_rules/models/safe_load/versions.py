@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from extract_rules.errors import ExtractRulesWarning, InputError
-from extract_rules.models.importers.sklearn_trees import (
+from extract_rules.models.safe_load.records import Unused
+from extract_rules.models.scikit_learn.trees import (
     NEWEST,
     SINGLE_TREES,
     dotted,
     release,
     saved_release,
 )
-from extract_rules.models.importers.splits import public_name
-from extract_rules.models.importers.wrappers import CALIBRATES_PROBABILITIES
-from extract_rules.models.safe_load.records import Unused
+from extract_rules.models.scikit_learn.wrappers import CALIBRATES_PROBABILITIES
+from extract_rules.models.splits import public_name
 
 _OLDEST = (1, 2)
 _LEAVES_HOLD_FRACTIONS = (1, 4)

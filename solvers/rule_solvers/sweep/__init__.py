@@ -1,1 +1,0 @@
-"""Run a forest of small trees on many points that are much alike."""

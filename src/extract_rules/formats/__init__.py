@@ -1,1 +1,0 @@
-"""Each stored format's reader beside its writer."""

@@ -1,1 +1,0 @@
-"""The syntax of theories and of typed rules."""

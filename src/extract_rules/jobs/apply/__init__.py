@@ -1,0 +1,1 @@
+"""Classify rows with rules alone."""

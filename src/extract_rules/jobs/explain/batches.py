@@ -1,0 +1,91 @@
+"""Explain rows in batches: through joblib, within one time limit, and open to Ctrl-C."""
+
+from __future__ import annotations
+
+import math
+import threading
+import uuid
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeAlias
+
+import joblib
+
+from extract_rules.jobs.compiling import compile_kernels
+from extract_rules.jobs.explain.explainer import Explainer, Job
+from extract_rules.jobs.explain.record import Change, Reason
+from extract_rules.jobs.options import Running
+from extract_rules.jobs.scheduler import Schedule, default_threads, run_tasks
+from rule_solvers.clock import Clock
+
+Progress: TypeAlias = Callable[[int, int], None]
+"""Told how many rows are finished, and how many there are."""
+Finished: TypeAlias = dict[int, tuple[Reason, Change]]
+
+_LARGEST_BATCH = 50
+_BATCHES_PER_WORKER = 4
+_LEAST_SHARE = 0.5
+_LEAST_DEADLINE = 5.0
+_SHARES_PER_DEADLINE = 4
+
+_local = threading.local()
+
+
+def explain_rows(
+    job: Job, rows: Sequence[tuple[int, int]], running: Running, progress: Progress | None
+) -> tuple[Finished, bool]:
+    """Each of the rows is its place in the pool and its decision. Also tells of Ctrl-C."""
+    workers = joblib.effective_n_jobs(running.n_jobs)
+    if running.n_jobs is None and workers == 1:
+        workers = min(default_threads(), math.ceil(len(rows) / _LARGEST_BATCH))
+    _compile(job)
+    finished: Finished = {}
+
+    def collect(batch: Finished) -> None:
+        finished.update(batch)
+        if progress is not None:
+            progress(len(finished), len(rows))
+
+    batch_size = min(_LARGEST_BATCH, math.ceil(len(rows) / (workers * _BATCHES_PER_WORKER)))
+    schedule = Schedule(running.time_limit, len(rows), workers, batch_size, _LEAST_DEADLINE)
+    collect({})
+    work = partial(_explain_batch, job, uuid.uuid4())
+    return finished, run_tasks(work, rows, schedule, collect, cores=workers, may_skip=True)
+
+
+def _next_clocks(schedule: Schedule) -> tuple[Clock, Clock]:
+    """For a row's first answers, and for improving them.
+
+    In a long table equal parts would finish no row, so there is a least part.
+    """
+    share = schedule.next_share()
+    limits = max(_SHARES_PER_DEADLINE * share, _LEAST_DEADLINE), max(share, _LEAST_SHARE)
+    deadline, part = (Clock(min(schedule.left, x), stop=schedule.stop) for x in limits)
+    return deadline, part
+
+
+def _compile(job: Job) -> None:
+    compile_kernels(["sweep", "reach"] if job.is_provable else [])
+    if job.asked.sure:
+        compile_kernels(["terms", "selection"])
+
+
+def _explain_batch(
+    job: Job, name: uuid.UUID, rows: Sequence[tuple[int, int]], schedule: Schedule
+) -> Finished:
+    _compile(job)
+    # A worker keeps what it has learnt for the next batch of the same table.
+    if getattr(_local, "name", None) != name:
+        _local.name, _local.explainer = name, Explainer(job)
+    finished: Finished = {}
+    for row, decision in rows:
+        if not schedule.left:
+            break
+        deadline, share = _next_clocks(schedule)
+        reason = _local.explainer.reason(row, decision, deadline.share(0.8), share.share(0.7))
+        if reason is None:
+            continue
+        change = _local.explainer.change(row, decision, deadline, share)
+        if not schedule.stop.is_set() or change.status != "unknown":
+            finished[row] = reason, change
+    return finished

@@ -1,0 +1,1 @@
+"""What would alter it."""

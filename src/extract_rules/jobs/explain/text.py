@@ -1,0 +1,197 @@
+"""Explanations in words: as text, as a table, and as CSV."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from extract_rules.jobs.explain.record import Change, Edit, Explanation, ExplanationsRecord, Reason
+from extract_rules.logic.formulas import And
+from extract_rules.logic.literals import Value
+from extract_rules.logic.rule_record import TargetName
+from extract_rules.options import as_flags
+from extract_rules.problem import target_words
+from extract_rules.wording import counted, name_text, percent, printable, value_text
+from extract_rules.writing.phrases import ClaimPhraser
+from extract_rules.writing.sentences import guessed
+
+COLUMNS = (
+    *("row", "class", "reason", "literals", "keeps", "keeps_at_least", "sure"),
+    *("change", "new_class", "size", "lower_bound", "status"),
+)
+COLUMN_TYPES = dict.fromkeys(("literals", "size", "lower_bound"), "Int64") | {
+    "row": "int64",
+    "keeps": "float64",
+    "keeps_at_least": "float64",
+    "sure": "bool",
+}
+NOT_REACHED = "not explained within the time limit"
+_WIDTH = 100
+_MOST_NAMED = 8
+
+
+class ExplanationText:
+    """The sentences about one result, for every format."""
+
+    def __init__(self, result: ExplanationsRecord) -> None:
+        self._result = result
+        self._phraser = ClaimPhraser(result.assumptions.theory, "right")
+        self._judge = f"the {result.provenance.explains}"
+
+    def decision(self, label: Value) -> str:
+        target = self._result.target or TargetName("")
+        return target_words.decision(target, label, self._judge, self._result.class_names)
+
+    def term(self, reason: Reason) -> str:
+        return self._phraser.formula(And(reason.term))
+
+    def literals(self, reason: Reason) -> list[tuple[str, str]]:
+        """Each literal, and the points that it adds to the share kept."""
+        texts = [self._phraser.formula(x, nested=len(reason.term) > 1) for x in reason.term]
+        return [(text, f"{round(100 * x):+d}") for text, x in zip(texts, reason.adds, strict=True)]
+
+    def strength(self, reason: Reason) -> str:
+        if reason.sure:
+            bound, size = reason.lower_bound, len(reason.term)
+            if bound == size:
+                return "proved on every input, and proved shortest"
+            return "proved on every input" + f"; none is shorter than {bound}" * bool(bound)
+        text = f"keeps {percent(reason.keeps)}"
+        if reason.keeps_at_least is not None:
+            least = math.floor(1000 * reason.keeps_at_least) / 1000
+            text += f" of the held-out rows (at least {percent(least)})"
+        elif reason.keeps < self._result.goal:
+            text += f", short of {100 * self._result.goal:g}%"
+        return text + "; no sure reason was proved" * self._result.asks_sure
+
+    def edit(self, edit: Edit) -> str:
+        groups = {group.name for group in self._result.assumptions.theory.one_hot}
+        nothing = "none of its categories" if edit.name in groups else "missing"
+        before, after = (nothing if x is None else value_text(x) for x in (edit.before, edit.after))
+        relation = edit.reach or ("is" if edit.after is None else "=")
+        return f"{name_text(edit.name)} {relation} {after} (now {before})"
+
+    def edits(self, change: Change) -> str:
+        return " and ".join(map(self.edit, change.edits))
+
+    def outcome(self, change: Change) -> str:
+        """What a change brings, and what is proved of it."""
+        fewest = counted(change.lower_bound or 0, "column")
+        if change.status == "none":
+            return "none exists (proved)"
+        if change.label is None:
+            return f"none was found; any would alter at least {fewest}"
+        if not change.size:
+            return "none is needed"
+        proved = f"at least {fewest} must change"
+        if change.status == "optimal":
+            proved = f"{fewest}, proved fewest"
+        proved += "; unusual, but no ordinary change exists" * change.is_unusual
+        return f"then {self.decision(change.label)} ({proved})"
+
+    def summary(self) -> str:
+        rows = self._result.rows
+        done = [x for x in rows if x.reason is not None]
+        statuses: Counter[str] = Counter(x.change.status for x in done)
+        words = {
+            "optimal": "proved smallest",
+            "feasible": "not proved smallest",
+            "none": "proved impossible",
+            "unknown": "not found",
+        }
+        changes = ", ".join(f"{statuses[x]:,} {text}" for x, text in words.items() if statuses[x])
+        text = f"{counted(len(done), 'row')} explained." + f" Changes: {changes}." * bool(done)
+        if left := len(rows) - len(done):
+            text += as_flags(f" The time ran out on {counted(left, 'row')}: raise `time_limit`.")
+        return text
+
+    def warning(self) -> str:
+        return (
+            f"A reason describes {self._judge}, and is not a cause. A change alters the decision, "
+            "which need not alter the real outcome."
+        )
+
+    def caveats(self) -> Iterator[str]:
+        result, assumed = self._result, self._result.assumptions
+        if any(x.reason is not None and not x.reason.sure for x in result.rows):
+            rows, chose = (
+                counted(result.reference_rows, "reference row"),
+                " Those rows also chose it.",
+            )
+            if result.holdout_rows is not None:
+                rows, chose = counted(result.holdout_rows, "held-out row"), ""
+            yield (
+                f'"Keeps" is the share of the {rows} that get the same decision once moved the '
+                f"least to meet the reason.{chose} Each condition shows the points that it adds."
+            )
+            if result.delta is not None:
+                yield f'Each "at least" holds with {100 * (1 - result.delta):g}% confidence.'
+        yield self.warning()
+        if result.fixed:
+            yield f"Held fixed: {', '.join(map(name_text, result.fixed))}."
+        if whole := [name_text(x) for x in result.whole_numbers if x not in result.fixed]:
+            more = f" and {len(whole) - _MOST_NAMED} more" * (len(whole) > _MOST_NAMED)
+            yield f"Changes keep to whole numbers in {', '.join(whole[:_MOST_NAMED])}{more}."
+        if lines := [printable(x.text) for x in assumed.theory.statements]:
+            yield f"Assumed: {'; '.join(lines)}."
+        if names := [value_text(x.name) for x in assumed.theory.one_hot if x.source == "declared"]:
+            yield f"Assumed: one category holds for each of {', '.join(names)}."
+        is_open = any(x.change.status == "feasible" for x in result.rows)
+        if is_open and (guesses := [value_text(x.name) for x in assumed.guesses]):
+            yield as_flags(
+                f"Changes keep one category of {', '.join(guesses)}. That is a guess, so no proof "
+                "rests on it: declare it with `one_hot` to have more of them proved."
+            )
+        if assumed.unnamed:
+            yield f"Proofs speak of the inputs{guessed(assumed.opened)}."
+        if assumed.vote == "hard":
+            yield "Assumed: each tree casts one vote, which may differ from the model's predict."
+        if result.asks_sure:
+            but = f" but in {', '.join(map(name_text, assumed.gaps))}" * bool(assumed.gaps)
+            gaps = "" if assumed.allow_missing else f", and no missing value{but}"
+            yield f'"Every input" has only categories that the model knows{gaps}.'
+        yield from result.notes
+
+
+def as_text(result: ExplanationsRecord, most: int | None = None) -> str:
+    wording = ExplanationText(result)
+    blocks = ["\n".join(_block(wording, row)) for row in result.rows[:most]]
+    if left := len(result.rows) - len(blocks):
+        blocks.append(f"... and {counted(left, 'more row')}: see to_frame(), or render().")
+    lines = [wording.summary(), *wording.caveats()]
+    blocks.append("\n".join(textwrap.fill(x, _WIDTH, break_on_hyphens=False) for x in lines))
+    heading = [printable(result.title)] if result.title else []
+    return "\n\n".join([*heading, *blocks]) + "\n"
+
+
+def _block(wording: ExplanationText, row: Explanation) -> Iterator[str]:
+    yield f"Row {row.row}: {wording.decision(row.label)}"
+    if row.reason is None:
+        yield f"  {NOT_REACHED}"
+        return
+    yield f"  Reason: {wording.strength(row.reason)}"
+    literals = wording.literals(row.reason)
+    for index, (text, adds) in enumerate(literals):
+        yield f"    {adds:>4}  {'and ' * bool(index)}{text}"
+    if not literals:
+        yield "          no condition is needed"
+    yield f"  Change: {wording.outcome(row.change)}"
+    for index, edit in enumerate(row.change.edits):
+        yield f"          {'and ' * bool(index)}{wording.edit(edit)}"
+
+
+def records(result: ExplanationsRecord) -> list[list[Any]]:
+    """The values of `COLUMNS`, for each row."""
+    wording, lines = ExplanationText(result), []
+    for row in result.rows:
+        reason, change = row.reason, row.change
+        why: list[Any] = [None, None, None, None, False]
+        if reason is not None:
+            why = [wording.term(reason), len(reason.term), reason.keeps]
+            why += [reason.keeps_at_least, reason.sure]
+        how = [wording.edits(change) or None, change.label, change.size, change.lower_bound]
+        lines.append([row.row, row.label, *why, *how, change.status])
+    return lines

@@ -1,0 +1,1 @@
+"""Study a language model."""

@@ -1,0 +1,43 @@
+"""The minimal rules of a tree that was learned on a declared domain."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from extract_rules.jobs.probe.language_model import LanguageModel
+from extract_rules.jobs.rules.result import Rule, RuleSet
+from extract_rules.jobs.rules.run import run
+from extract_rules.jobs.rules.searches import Progress
+from extract_rules.jobs.surrogate.result import Surrogate
+from extract_rules.jobs.surrogate.run import trepac
+from extract_rules.pac.distributions import Declared
+from extract_rules.pac.domain import Domain
+
+
+def exact_tree(model: LanguageModel, tree: Surrogate, options: Mapping[str, Any]) -> Surrogate:
+    """The tree of all the model's answers, if `tree` drew them all and its size was left free."""
+    sentences = Declared(model.domain).support
+    has_all = sentences is not None and tree.queries == len(sentences)
+    if not has_all or options["exhaustive"] or options["size_limit"] is not None:
+        return tree
+    exact = trepac(model, model.domain, **{**options, "exhaustive": True, "runs": 1})
+    # The user's own splits may be too coarse to fit every answer.
+    return tree if exact.certificate.errors else exact
+
+
+def strong_rules_on(
+    domain: Domain, tree: Surrogate, options: dict[str, object], progress: Progress | None = None
+) -> RuleSet:
+    """Each class's smallest rule that equals the tree on the whole domain."""
+    rules = run(tree, Declared(domain).support, None, options, progress)
+    certificate = tree.certificate
+    if certificate.method == "exhaustive" and certificate.errors == 0:
+        return replace(rules, rules=tuple(map(_of_the_model, rules)))
+    return rules
+
+
+def _of_the_model(rule: Rule) -> Rule:
+    """A tree without errors is only a way to write down the model's own answers."""
+    certificate = rule.certificate and replace(rule.certificate, against="model")
+    provenance = replace(rule.provenance, explains="model")
+    return replace(rule, certificate=certificate, provenance=provenance)

@@ -1,0 +1,1 @@
+"""Write proof files, and check them."""

@@ -1,0 +1,134 @@
+"""What the command shows first where a strong rule is too long to read, or out of reach."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from extract_rules.jobs.compiling import compile_kernels
+from extract_rules.jobs.options import Running
+from extract_rules.jobs.rules.searches import Progress, search_targets
+from extract_rules.logic.rule_record import RuleRecord
+from extract_rules.problem.setting import Setting
+from extract_rules.search.answer import kernels_for
+from extract_rules.search.question import Question
+from extract_rules.trees.target import Target
+from extract_rules.writing.sentences import is_long
+
+_LONGEST_SHORT_RULE = 16
+_SHARE_FOR_A_GLANCE, _MOST_SECONDS_FOR_A_GLANCE = 0.05, 3.0
+_SHARE_FOR_A_SHORT_RULE, _MOST_SECONDS_FOR_A_SHORT_RULE = 0.5, 60.0
+_LEAST_SECONDS_FOR_WEAK_RULES = 1.0
+
+
+def is_open_ended(question: Question, targets: Sequence[Target]) -> bool:
+    """Whether a strong rule of any size was asked for. That of a model's errors is mostly noise."""
+    of_errors = any(target.name is not None and target.name.errors for target in targets)
+    sized = question.max_size is not None or question.min_precision is not None
+    return question.kind == "strong" and not sized and not of_errors
+
+
+@dataclass
+class FirstAnswer:
+    """Searches for each target's strong rule, and within the same time limit for its stand-ins."""
+
+    setting: Setting
+    question: Question
+    running: Running
+    progress: Progress | None
+    interrupted: bool = False
+    _deadline: float = 0.0
+
+    def search(self, targets: Sequence[Target]) -> list[list[RuleRecord]]:
+        """For each target, its strong rule and then any stand-ins."""
+        # Asking the model about the rows is part of loading.
+        _ = [*map(self.setting.mask, targets)]
+        self._deadline = time.monotonic() + self.running.time_limit
+        on_rows = self.question.scope == "data"
+        return self._on_rows(targets) if on_rows else self._on_space(targets)
+
+    @property
+    def _left(self) -> float:
+        return max(0.0, self._deadline - time.monotonic())
+
+    def _run(
+        self, question: Question, targets: Sequence[Target], seconds: float
+    ) -> list[list[RuleRecord]]:
+        if self.interrupted or not targets:
+            return [[] for _ in targets]
+        start = time.monotonic()
+        compile_kernels(kernels_for(question))
+        self._deadline += time.monotonic() - start
+        running = replace(self.running, time_limit=seconds)
+        progress = self.progress if question is self.question else None
+        found, self.interrupted = search_targets(self.setting, question, targets, running, progress)
+        return found
+
+    def _on_rows(self, targets: Sequence[Target]) -> list[list[RuleRecord]]:
+        # A rule only gets shorter, so one that is readable at a glance may have all the time.
+        before = self._left
+        glance = min(_SHARE_FOR_A_GLANCE * before, _MOST_SECONDS_FOR_A_GLANCE)
+        exact = self._run(self.question, targets, glance)
+        least_seconds = before - self._left
+        question = replace(
+            self._plain,
+            knee=True,
+            budget=_LONGEST_SHORT_RULE,
+            neighbours=all(target.judges_any_row for target in targets),
+        )
+        unreadable = self._unreadable(targets, exact)
+        seconds = min(_SHARE_FOR_A_SHORT_RULE * before, _MOST_SECONDS_FOR_A_SHORT_RULE)
+        short = dict(zip(unreadable, self._run(question, unreadable, seconds), strict=True))
+        if self._left > least_seconds and not self.interrupted:
+            again = self._run(self.question, targets, self._left)
+            exact = [min(pair, key=_rank) for pair in zip(again, exact, strict=True)]
+        return [
+            its + [rule for rule in short.get(target, ()) if rule.size and is_long(its[0])]
+            for target, its in zip(targets, exact, strict=True)
+        ]
+
+    @property
+    def _plain(self) -> Question:
+        """The user's limits, without what only a strong rule takes."""
+        return replace(self.question, objective="literals", form="dnf", method="auto")
+
+    def _unreadable(self, targets: Sequence[Target], found: list[list[RuleRecord]]) -> list[Target]:
+        """The targets that need a short rule. Of two classes, one says it all: the rarer."""
+        long = [target for target, its in zip(targets, found, strict=True) if is_long(its[0])]
+        if len(targets) != 2:
+            return long
+        if len(long) < 2:
+            return []
+        return [min(reversed(long), key=lambda target: int(self.setting.mask(target).sum()))]
+
+    def _on_space(self, targets: Sequence[Target]) -> list[list[RuleRecord]]:
+        found = dict(zip(targets, self._run(self.question, targets, self._left), strict=True))
+        unanswered = [target for target, its in found.items() if its[0].status == "unknown"]
+        # Left rules are quick, so they go first and leave most of their share.
+        for question, share in (
+            (replace(self._plain, weak="left"), 0.4),
+            (replace(self._plain, weak="right"), 1.0),
+        ):
+            if self._left >= _LEAST_SECONDS_FOR_WEAK_RULES:
+                weak = self._run(question, unanswered, share * self._left)
+                for target, its in zip(unanswered, weak, strict=True):
+                    found[target][1:1] = [rule for rule in its if rule.size]
+        return list(found.values())
+
+
+def _rank(found: Sequence[RuleRecord]) -> tuple[bool, float]:
+    rule = found[0]
+    value = rule.objective.value
+    return rule.status not in ("optimal", "none"), float("inf") if value is None else value
+
+
+def with_stand_ins(rules: Sequence[RuleRecord]) -> list[RuleRecord]:
+    """Each strong rule, holding those that follow it."""
+    nested: list[RuleRecord] = []
+    for rule in rules:
+        if rule.kind == "strong":
+            nested.append(rule)
+        else:
+            nested[-1] = replace(nested[-1], _stand_ins=(*nested[-1]._stand_ins, rule))
+    return nested

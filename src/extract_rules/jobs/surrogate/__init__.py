@@ -1,0 +1,1 @@
+"""Certified trees that stand in for a black box."""

@@ -1,0 +1,1 @@
+"""Check a rule against a model."""

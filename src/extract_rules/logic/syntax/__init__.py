@@ -1,0 +1,1 @@
+"""Theories and typed rules, as text."""

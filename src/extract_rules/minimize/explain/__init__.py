@@ -1,1 +1,0 @@
-"""The reason for one row's decision, and the smallest change that alters it."""

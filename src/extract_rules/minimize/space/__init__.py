@@ -1,1 +1,0 @@
-"""Rules that hold on every input that the theory allows."""

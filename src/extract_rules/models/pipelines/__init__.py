@@ -1,0 +1,1 @@
+"""Follow the raw columns through the steps before the trees."""

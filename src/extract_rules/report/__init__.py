@@ -1,1 +1,0 @@
-"""Rules and trees written out for people, and as code for other programs."""

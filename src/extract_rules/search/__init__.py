@@ -1,0 +1,1 @@
+"""A target and a question become a solver's problem."""

@@ -1,0 +1,1 @@
+"""The longest left rule with nothing redundant in it, in either scope."""
