@@ -123,17 +123,17 @@ def _selection() -> None:
     SetCoverSearch(np.ones((1, 1), bool), np.ones(1, np.int64), 1, np.ones(1)).advance(0)
 
 
-def _shaping() -> None:
+def _boxes() -> None:
     layout = Arrangement(_two_rows(), 0).layout
     cover = loosened(layout, partition_cover(layout, np.zeros(1, np.int32)))
     membership(layout.by_direction, cover, 1)
 
 
-def _swapping() -> None:
+def _column_search() -> None:
     ColumnLocalSearch(np.ones((1, 1), bool), np.ones(1, np.int64), np.ones(1), 0).advance(0)
 
 
-def _walking() -> None:
+def _local_search() -> None:
     searcher = BoxSearch(Arrangement(_two_rows(), 0).layout, 0)
     searcher.search(np.ones(1, np.int32), price=0, threshold=0, work=1)
     LocalSearch(searcher, 3, count_terms=False).advance(0)
@@ -163,12 +163,12 @@ def _stump() -> PointFinder:
     return PointFinder(inputs, [[AtLeast(np.array([0, 0, 1]), 1)]], None, 0, Clock(math.inf))
 
 
-def _deciding() -> None:
+def _branch_and_bound() -> None:
     (group,) = _stump().groups
     group.search.find(np.array([True, False, False]), flattened([]), Clock(math.inf), math.inf)
 
 
-def _climbing() -> None:
+def _hill_climbing() -> None:
     _stump().profile(np.array([True, False, False]))
 
 
@@ -185,15 +185,15 @@ def _terms() -> None:
 
 
 _STEPS: dict[str, tuple[Callable[[], None], set[Part]]] = {
-    "walking": (_walking, {"cover"}),
-    "deciding": (_deciding, {"reach"}),
-    "climbing": (_climbing, {"reach"}),
+    "local_search": (_local_search, {"cover"}),
+    "branch_and_bound": (_branch_and_bound, {"reach"}),
+    "hill_climbing": (_hill_climbing, {"reach"}),
     "selection": (_selection, {"selection", "cover"}),
     "terms": (_terms, {"terms"}),
     "tradeoff": (_tradeoff, {"tradeoff"}),
     "evidence": (_evidence, {"evidence"}),
-    "shaping": (_shaping, {"cover"}),
-    "swapping": (_swapping, {"cover"}),
+    "boxes": (_boxes, {"cover"}),
+    "column_search": (_column_search, {"cover"}),
     "sweep": (_sweep, {"sweep"}),
     "forest": (_forest, {"forest"}),
 }

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 from extract_rules import ExtractRulesWarning, InputError, load_model, render, save
-from extract_rules.jobs.output import render_tree
 from extract_rules.jobs.surrogate.run import trepac
 from extract_rules.logic.features import Feature
 from extract_rules.logic.formulas import And, Or
@@ -57,7 +56,7 @@ def predictions(model, frame):
 
 
 def saved(tree):
-    return json.loads(render_tree(tree, "json", complete=True))
+    return json.loads(tree.to_json())
 
 
 def test_a_tree_by_hand_with_compound_linear_and_function_tests():

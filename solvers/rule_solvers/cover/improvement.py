@@ -6,8 +6,8 @@ from rule_solvers.cover.box_lists import MOST_CELLS, CoverColumns, as_columns
 from rule_solvers.cover.column_generation import ColumnGenerator
 from rule_solvers.cover.column_local_search import ColumnLocalSearch
 from rule_solvers.cover.layout import Ranks
+from rule_solvers.cover.linear_program import integer_selection
 from rule_solvers.cover.local_search import LocalSearch
-from rule_solvers.cover.master import integer_selection
 
 _SLICE = 20_000_000
 _LONGEST_TURN = 2 * 10**9

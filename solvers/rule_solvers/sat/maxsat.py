@@ -8,10 +8,12 @@ may be supplied lazily: a bound proved with some of them holds with all of them.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
 from pysat.card import ITotalizer
 from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
@@ -26,6 +28,8 @@ _FIRST_DESCENT_SHARE = 0.5
 _CORE_SHARE = 0.75
 _MAX_COUNTER_SIZE = 500_000
 _MAX_ADAPTED_LITERALS = 2_000
+
+_COLUMNS_PER_ROUND = 50
 
 
 @dataclass(frozen=True)
@@ -67,19 +71,34 @@ def minimise(
     return Minimum(search.best, cost, search.bound, search.bound == search.ceiling)
 
 
-def minimum_hitting_set(
-    sets: Iterable[Iterable[int]], start: Sequence[int], clock: Clock
-) -> tuple[tuple[int, ...], int]:
-    """The fewest items (numbered from 0) that meet every set, and a proved bound on how many.
+def minimum_cover(
+    covers: NDArray[np.bool_], clock: Clock, start: Sequence[int] | None = None
+) -> tuple[list[int], int]:
+    """The fewest rows of a matrix that have a true entry in every column between them.
 
-    `start` meets every set, and comes back if nothing smaller is found in time.
+    Also returns a proved bound. `start` is a cover to beat, in place of a greedy one.
     """
-    clauses = sorted({tuple(sorted(item + 1 for item in members)) for members in sets})
-    items = sorted({item for clause in clauses for item in clause})
-    found = minimise(Cnf(max(items, default=0), clauses), items, clock, below=len(start))
-    if found.assignment is None:
-        return tuple(start), found.bound
-    return tuple(item - 1 for item in items if item in found.assignment), found.bound
+    best, left = list(start or ()), covers
+    while start is None and left.shape[1]:
+        best.append(int(left.sum(axis=1).argmax()))
+        left = left[:, ~left[best[-1]]]
+    cnf = Cnf(len(covers))
+    hardest_first = np.argsort(covers.sum(axis=0), kind="stable")
+
+    def chosen(model: Assignment) -> list[int]:
+        return [row for row in range(len(covers)) if row + 1 in model]
+
+    def accept(model: Assignment) -> bool:
+        covered = np.asarray(covers[chosen(model)].any(axis=0))
+        missed = hardest_first[~covered[hardest_first]]
+        clauses = {
+            tuple((np.flatnonzero(covers[:, c]) + 1).tolist()) for c in missed[:_COLUMNS_PER_ROUND]
+        }
+        cnf.extend(sorted(clauses))
+        return not clauses
+
+    found = minimise(cnf, range(1, len(covers) + 1), clock, below=len(best), accept=accept)
+    return best if found.assignment is None else chosen(found.assignment), found.bound
 
 
 class _SettledError(Exception):

@@ -7,11 +7,7 @@ from numpy.typing import NDArray
 
 from rule_solvers.clock import Clock
 from rule_solvers.problem import Box, BoxProblem
-from rule_solvers.sat.clauses import Cnf
-from rule_solvers.sat.maxsat import minimise
-from rule_solvers.sat.solver import Assignment
-
-_ROWS_PER_ROUND = 50
+from rule_solvers.sat.maxsat import minimum_cover
 
 
 def tightest_box(problem: BoxProblem, clock: Clock) -> tuple[Box, int]:
@@ -27,7 +23,7 @@ def tightest_box(problem: BoxProblem, clock: Clock) -> tuple[Box, int]:
         return (), 0
     most = problem.max_length
     part = clock.share(1.0 if most is None else 0.5)
-    chosen, bound = _minimum_cover(shut_out[:, shut_out.any(axis=0)], part)
+    chosen, bound = minimum_cover(shut_out[:, shut_out.any(axis=0)], part)
     if most is not None and len(chosen) > most:
         chosen, is_best = _widest_union(np.repeat(shut_out, problem.support, axis=1), most, clock)
         # Fewer bounds than a cover needs leave a row in that one more would shut out.
@@ -57,29 +53,3 @@ def _widest_union(covers: NDArray[np.bool_], most: int, clock: Clock) -> tuple[l
 
     extend([], 0, list(enumerate(int.from_bytes(row.tobytes()) for row in np.packbits(covers, 1))))
     return best, complete
-
-
-def _minimum_cover(covers: NDArray[np.bool_], clock: Clock) -> tuple[list[int], int]:
-    """The fewest rows of a matrix that have a true entry in every column between them."""
-    greedy: list[int] = []
-    left = covers
-    while left.shape[1]:
-        greedy.append(int(left.sum(axis=1).argmax()))
-        left = left[:, ~left[greedy[-1]]]
-    cnf = Cnf(len(covers))
-    hardest_first = np.argsort(covers.sum(axis=0), kind="stable")
-
-    def chosen(model: Assignment) -> list[int]:
-        return [row for row in range(len(covers)) if row + 1 in model]
-
-    def accept(model: Assignment) -> bool:
-        covered = np.asarray(covers[chosen(model)].any(axis=0))
-        missed = hardest_first[~covered[hardest_first]]
-        clauses = {
-            tuple((np.flatnonzero(covers[:, c]) + 1).tolist()) for c in missed[:_ROWS_PER_ROUND]
-        }
-        cnf.extend(sorted(clauses))
-        return not clauses
-
-    found = minimise(cnf, range(1, len(covers) + 1), clock, below=len(greedy), accept=accept)
-    return greedy if found.assignment is None else chosen(found.assignment), found.bound

@@ -513,7 +513,7 @@ def check(document: Json) -> tuple[list[str], dict[str, str]]:
             outcome = checker(claim, given, entry["evidence"])
             about = claim["target"]["words"] if "target" in claim else f"class {claim['class']}"
             shown.append(f"Target: {about}" + ", by a hard vote" * (claim["vote"] == "hard"))
-            lines = (("Only where", claim["where"]), ("RuleRecord", claim["formula"]))
+            lines = (("Only where", claim["where"]), ("Rule", claim["formula"]))
             shown += [*(f"  {name}: {_text(x)}" for name, x in lines if x), f"  {outcome}"]
             assumed |= _assumed(claim, given)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RuntimeError) as why:

@@ -11,7 +11,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from extract_rules.errors import InputError
-from extract_rules.jobs.probe.language_model import already_answered
 from extract_rules.logic.literals import Value
 from extract_rules.logic.table import Table
 from extract_rules.models.black_boxes.oracles import Oracle, row_keys
@@ -71,7 +70,7 @@ class CachedOracle:
             try:
                 self._query(unasked, list(new))
             except KeyboardInterrupt:
-                self.ask(unasked.take(already_answered(self.oracle, self._frame(unasked))))
+                self.ask(unasked.take(self.oracle._already_answered(self._frame(unasked))))
                 raise
         return self._indices(self._answers[key] for key in keys)
 

@@ -1,5 +1,7 @@
 """Short decimals in place of a model's exact thresholds."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
@@ -148,3 +150,31 @@ def indistinguishable(threshold: float, feature: Feature) -> float:
         return threshold
     seen = as_seen(np.array([threshold]))[0]
     return shortest_decimal(threshold, lambda value: bool(as_seen(np.array([value]))[0] == seen))
+
+
+def plain_number_in(above: float, at_most: float) -> float:
+    def fits(value: float) -> bool:
+        return above < value <= at_most
+
+    if math.isinf(above):
+        return 0.0 if math.isinf(at_most) else float(math.floor(at_most))
+    whole = float(math.floor(above) + max(1, math.ulp(above)))
+    middle = above / 2 + at_most / 2
+    return whole if fits(whole) else shortest_decimal(middle if fits(middle) else at_most, fits)
+
+
+def nearest_to_edges(
+    above: NDArray[np.float64], at_most: NDArray[np.float64], digits: int, *, upward: bool
+) -> NDArray[np.float64]:
+    """In each interval, the number nearest one end with that many places, or as few more as fit."""
+    edges = above if upward else at_most
+    found = np.nextafter(edges, np.inf) if upward else edges
+    with np.errstate(all="ignore"):
+        for places in reversed(range(digits, digits + _FLOAT64_DIGITS)):
+            scale = np.float64(10) ** places
+            # The product may have been rounded across a whole number.
+            for step in (2, 1, 0) if upward else (-1, 0, 1):
+                values = (np.floor(edges * scale) + step) / scale
+                fits = (above < values) & (values <= at_most) & np.isfinite(values)
+                found = np.where(fits, values, found)
+    return np.asarray(found + 0.0)

@@ -207,7 +207,7 @@ def _alternatives(rule: RuleRecord) -> Content:
         for other in rule.alternatives
     ]
     heading = tag("h3", "Longer rules that cover more")
-    return [heading, table(["Size", "RuleRecord", "Covers"], rows, "terms")]
+    return [heading, table(["Size", "Rule", "Covers"], rows, "terms")]
 
 
 def _frontier(rules: Sequence[RuleRecord]) -> Iterator[Content]:

@@ -4,6 +4,7 @@ import _thread
 import io
 import json
 import signal
+import time
 from importlib.resources import files
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 import extract_rules as er
-from extract_rules.cli.progress import ProgressBar
+from extract_rules.cli.progress import rows_progress
 from extract_rules.jobs.explain import run as explanations
 from extract_rules.jobs.explain.changes.candidate_values import CandidateValues
 from extract_rules.jobs.scheduler import interruptibly
@@ -133,7 +134,7 @@ def test_ctrl_c_keeps_the_finished_rows(staff, monkeypatch, request):
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     stops = []
     monkeypatch.setattr(
-        "extract_rules.jobs.explain.batches.interruptibly",
+        "extract_rules.jobs.scheduler.interruptibly",
         lambda work, stop: stops.append(stop) or interruptibly(work, stop),
     )
 
@@ -147,8 +148,15 @@ def test_ctrl_c_keeps_the_finished_rows(staff, monkeypatch, request):
     assert stopped.value.explanations.rows == er.explain(staff[0], staff[1][:5], staff[1]).rows
 
 
-def test_the_bar_shows_the_finished_rows():
-    assert ProgressBar()._describe((50, 200)) == "[#####...............] 50 of 200 rows"
+def test_the_bar_shows_the_finished_rows(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    drawn, deadline = "", time.monotonic() + 30
+    with rows_progress() as progress:
+        progress(50, 200)
+        while "rows" not in drawn and time.monotonic() < deadline:
+            drawn += capsys.readouterr().err
+    assert "[#####...............] 50 of 200 rows" in drawn
 
 
 def test_threads_and_a_dask_cluster_give_the_same_answers(staff):

@@ -11,6 +11,7 @@ from distributed import Client, LocalCluster, get_task_stream
 import extract_rules
 from extract_rules import InputError, extract
 from extract_rules.jobs import scheduler as running
+from extract_rules.jobs.scheduler import Schedule
 from extract_rules.problem.labels import find_label
 
 
@@ -78,13 +79,13 @@ def test_an_ambiguous_label_is_refused():
 
 
 def test_time_that_one_class_leaves_goes_to_the_rest():
-    schedule = running._Schedule(3000, classes=3, workers=1, progress=None)
-    shares = [schedule.next_clock(label).remaining for label in "abc"]
+    schedule = Schedule(3000, tasks=3, workers=1)
+    shares = [schedule.next_share() for _ in "abc"]
     assert shares == pytest.approx([1000, 1500, 3000], abs=60)
-    side_by_side = running._Schedule(3000, classes=3, workers=2, progress=None)
-    assert side_by_side.next_clock("a").remaining == pytest.approx(1500, abs=60)
+    side_by_side = Schedule(3000, tasks=3, workers=2)
+    assert side_by_side.next_share() == pytest.approx(1500, abs=60)
     remote = pickle.loads(pickle.dumps(side_by_side))
-    assert remote.next_clock("a").remaining == pytest.approx(1500, abs=60)
+    assert remote.next_share() == pytest.approx(1500, abs=60)
 
 
 def test_an_error_in_the_search_reaches_the_caller():

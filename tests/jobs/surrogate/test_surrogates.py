@@ -13,7 +13,6 @@ from sklearn.svm import SVC
 
 from extract_rules import ExtractRulesWarning, InputError
 from extract_rules.cli.main import main
-from extract_rules.jobs.output import render_tree
 from extract_rules.jobs.surrogate.run import topdown, trepac
 from extract_rules.models.black_boxes.oracles import Oracle
 from extract_rules.pac.domain import Domain
@@ -134,9 +133,7 @@ def test_a_forest_is_certified_by_a_holdout_and_is_the_same_in_parallel():
     assert forest.certificate.method == "holdout" and forest.certificate.certified
     with joblib.parallel_config(backend="threading"):
         parallel = trepac(oracle, SQUARE, n_jobs=2, **options)
-    assert render_tree(parallel, "json", complete=True) == render_tree(
-        forest, "json", complete=True
-    )
+    assert parallel.to_json() == forest.to_json()
 
 
 def test_runs_and_batches_go_to_a_dask_cluster():

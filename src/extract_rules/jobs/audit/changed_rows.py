@@ -14,7 +14,7 @@ from extract_rules.jobs.audit.outcomes import Outcome
 from extract_rules.logic.table import Table
 from extract_rules.search.space.domain import Points, Space
 from extract_rules.search.space.sampling import Sampler
-from extract_rules.trees.decimals import in_order, shortest_decimal
+from extract_rules.trees.decimals import in_order, plain_number_in
 from extract_rules.trees.predictor import Predictor
 from rule_solvers.clock import Clock
 
@@ -158,7 +158,7 @@ class ChangedRows:
         if axis.categories is not None:
             return axis.points
         edges = pairwise([-math.inf, *axis.cuts.tolist(), math.inf])
-        values = np.array([*(_plain_number(low, high) for low, high in edges), math.nan])
+        values = np.array([*(plain_number_in(low, high) for low, high in edges), math.nan])
         if rows is not None:
             seen = in_order(rows.values(axis.subject))
             seen = seen[np.isfinite(seen)]
@@ -167,14 +167,3 @@ class ChangedRows:
             cells, lowest = np.unique(axis.cells(seen), return_index=True)
             values[cells] = seen[lowest]
         return values
-
-
-def _plain_number(above: float, at_most: float) -> float:
-    def fits(value: float) -> bool:
-        return above < value <= at_most
-
-    if math.isinf(above):
-        return 0.0 if math.isinf(at_most) else float(math.floor(at_most))
-    whole = float(math.floor(above) + max(1, math.ulp(above)))
-    middle = above / 2 + at_most / 2
-    return whole if fits(whole) else shortest_decimal(middle if fits(middle) else at_most, fits)

@@ -42,6 +42,8 @@ class LanguageModel(Oracle):
     >>> print(trepac(model, model.domain))  # doctest: +SKIP
     """
 
+    _noun = "sentences"
+
     def __init__(
         self,
         name: Any,
@@ -85,6 +87,9 @@ class LanguageModel(Oracle):
                 self._progress(done, len(unasked))
         chances = [known[sentence] for sentence in sentences]
         return pd.DataFrame(chances, index=rows.index, columns=list(self._study.classes))
+
+    def _already_answered(self, rows: pd.DataFrame) -> NDArray[np.intp]:
+        return np.flatnonzero([text in self._cache.known for text in self._sentences(rows)])
 
     def _kind_of(self, checkpoint: Checkpoint, parts: Mapping[str, Any]) -> Kind:
         # Some text classifiers, such as BART's, can still fill a mask.
@@ -144,10 +149,3 @@ class MaskedLanguageModel(LanguageModel):
 
     def _kind_of(self, checkpoint: Checkpoint, parts: Mapping[str, Any]) -> Kind:
         return "masked language model" if checkpoint.pipeline is None else checkpoint.kind
-
-
-def already_answered(oracle: Oracle, rows: pd.DataFrame) -> NDArray[np.intp]:
-    """The rows whose answers the oracle holds, though Ctrl-C kept it from returning them."""
-    if not isinstance(oracle, LanguageModel):
-        return np.arange(0)
-    return np.flatnonzero([text in oracle._cache.known for text in oracle._sentences(rows)])

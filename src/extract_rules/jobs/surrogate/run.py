@@ -10,7 +10,6 @@ import numpy as np
 from extract_rules.errors import InputError, Interrupted, SelfCheckError
 from extract_rules.jobs.compiling import compile_kernels
 from extract_rules.jobs.options import Running
-from extract_rules.jobs.probe.language_model import LanguageModel
 from extract_rules.jobs.surrogate.options import SurrogateArguments
 from extract_rules.jobs.surrogate.result import Surrogate, as_surrogate
 from extract_rules.logic import formulas
@@ -109,7 +108,7 @@ def _sources(
             raise InputError(
                 "a domain or a sampler gives fresh examples to test on: leave out the holdout"
             )
-        noun = "sentences" if isinstance(oracle, LanguageModel) else "inputs"
+        noun = oracle._noun
         return Declared(given, noun) if isinstance(given, Domain) else Sampled(given, random), None
     frame = rows_for(oracle, given)
     rows = read_columns(frame, oracle.columns)

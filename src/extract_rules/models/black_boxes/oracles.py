@@ -40,6 +40,7 @@ class Oracle:
     """
 
     _black_box: Any = None
+    _noun = "inputs"
 
     def __init__(
         self,
@@ -76,6 +77,10 @@ class Oracle:
                 "row, pass Oracle(function, rowwise=True)"
             )
         return [self._label(answer) for answer in answers.ravel()]
+
+    def _already_answered(self, rows: pd.DataFrame) -> NDArray[np.intp]:
+        """The rows whose answers it holds, though Ctrl-C kept it from returning them."""
+        return np.arange(0)
 
     def _label(self, answer: object) -> Value:
         label = plain_value(answer)

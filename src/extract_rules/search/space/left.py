@@ -21,7 +21,7 @@ from extract_rules.search.space.space_problem import FUNCTIONS_NOTE, SpaceProble
 from extract_rules.search.space.terms import TermSearch, shortest_term
 from rule_solvers.clock import Clock
 from rule_solvers.problem import Box
-from rule_solvers.sat.maxsat import minimum_hitting_set
+from rule_solvers.sat.maxsat import minimum_cover
 
 _PROBES = 2000
 _ESCAPES = 8
@@ -147,8 +147,9 @@ def _fewest(space: Space, box: Box, clock: Clock) -> tuple[Box, int]:
             rest = tuple(index for index in best if index != spare)
             best = rest if suffices(rest) else best
         while bound < len(best):
-            chosen, proved = minimum_hitting_set(broken, best, clock.share(quiet=True))
-            bound = max(bound, proved)
+            breaks = [[index in its for its in broken] for index in range(len(box))]
+            rows, proved = minimum_cover(np.array(breaks, bool), clock.share(quiet=True), best)
+            chosen, bound = tuple(rows), max(bound, proved)
             best = chosen if suffices(chosen) else best
     return tuple(box[index] for index in sorted(best)), bound
 

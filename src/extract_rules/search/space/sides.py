@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -60,10 +59,3 @@ class Side:
                 check_time(self.space.clock)
             found.append(self.target.decide(self.predictor.totals(points[start : start + batch])))
         return np.asarray(np.concatenate(found) == self.inside)
-
-    def nearness(self, points: Points) -> NDArray[np.float64]:
-        """A rough guide to how close each point is to this side: its first inequality's sum."""
-        if not any(self.sums[:1]):
-            return np.zeros(len(points))
-        gains = self.sums[0][0].gains[:, None].astype(float)
-        return replace(self.forest, scores=gains).totals(points, np.zeros(1))[:, 0]

@@ -244,9 +244,10 @@ class TermSearch:
         rows = rows[problem.side_search(self.inside).side.holds(rows)]
         most = min(_MOST_ROWS, _MOST_RANKS // max(len(self._floor), 1))
         rows = problem.sampler.random.permutation(rows)[:most]
-        firmest = np.argsort(
-            problem.side_search(not self.inside).side.nearness(rows), kind="stable"
+        margins = problem.side_search(self.inside).side.target.margins(
+            problem.predictor.totals(rows)
         )
+        firmest = np.argsort(-margins if self.inside else margins, kind="stable")
         return self.language.ranks(problem.columns.points(rows[firmest]))
 
     def _bound_on_known_inputs(self, clock: Clock) -> int:

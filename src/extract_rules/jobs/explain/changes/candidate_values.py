@@ -19,6 +19,7 @@ from extract_rules.logic.table import Table
 from extract_rules.logic.theory import Statement, Theory
 from extract_rules.search.space.columns import Columns
 from extract_rules.search.space.domain import Space
+from extract_rules.trees.decimals import nearest_to_edges
 from extract_rules.trees.predictor import Predictor
 from rule_solvers.reach.cells import Ints, Longs
 
@@ -27,7 +28,6 @@ BARRED = 2**50
 _PER_RANK = 2**16
 """Values that no reference row lies between are told apart by the cells between them."""
 _DIGITS_OF_SPREAD = 3
-_MOST_DIGITS = 17
 
 
 class Latitude(enum.Enum):
@@ -171,8 +171,8 @@ class CandidateValues:
         cuts = self.space.axes[attribute.axes[0]].cuts
         is_whole = attribute.name in self.space.assumptions.theory.integers
         digits = 0 if is_whole else _decimals(attribute.ascending)
-        lowest = _beside(cuts, np.append(cuts[1:], np.inf), digits, upward=True)
-        highest = _beside(np.append(-np.inf, cuts[:-1]), cuts, digits, upward=False)
+        lowest = nearest_to_edges(cuts, np.append(cuts[1:], np.inf), digits, upward=True)
+        highest = nearest_to_edges(np.append(-np.inf, cuts[:-1]), cuts, digits, upward=False)
         return np.append(np.nan, lowest), np.append(highest, np.nan)
 
 
@@ -188,20 +188,3 @@ def _decimals(values: NDArray[np.float64]) -> int:
     most = max(_DIGITS_OF_SPREAD - math.floor(math.log10(spread)), 0) if 0 < spread < 1e300 else 6
     fitting = (d for d in range(most) if np.allclose(values.round(d), values, rtol=2e-7, atol=0))
     return next(fitting, most)
-
-
-def _beside(
-    above: NDArray[np.float64], at_most: NDArray[np.float64], digits: int, *, upward: bool
-) -> NDArray[np.float64]:
-    """In each interval, the number nearest one end with that many places, or as few more as fit."""
-    edges = above if upward else at_most
-    found = np.nextafter(edges, np.inf) if upward else edges
-    with np.errstate(all="ignore"):
-        for places in reversed(range(digits, digits + _MOST_DIGITS)):
-            scale = np.float64(10) ** places
-            # The product may have been rounded across a whole number.
-            for step in (2, 1, 0) if upward else (-1, 0, 1):
-                values = (np.floor(edges * scale) + step) / scale
-                fits = (above < values) & (values <= at_most) & np.isfinite(values)
-                found = np.where(fits, values, found)
-    return np.asarray(found + 0.0)
