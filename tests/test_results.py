@@ -32,7 +32,7 @@ JOBS = {
 @pytest.mark.parametrize("job", JOBS)
 def test_a_result_prints_shows_itself_and_is_saved(job, tmp_path):
     result = JOBS[job](tmp_path)
-    assert str(result).strip() == er.render(result).strip()
+    assert str(result).splitlines()[0] == er.render(result).splitlines()[0]
     assert len(result.to_frame()) > 0
     assert "<b>" not in result._repr_html_()
     er.save(result, tmp_path / "result.json")

@@ -67,13 +67,13 @@ def test_ctrl_c_prints_a_valid_rule_for_every_class(tmp_path, terminal):
 
 
 def test_sql_is_defused_in_a_terminal(terminal):
-    script = "from extract_rules.cli.options import write_output as w; w('a\\x1b[2Jb\\n', None)"
+    script = "from extract_rules.cli.output import write_output as w; w('a\\x1b[2Jb\\n', None)"
     subprocess.run([sys.executable, "-c", script], stdout=terminal[1], check=True)
     assert read_until(terminal[0], b"\n") == b"a\\x1b[2Jb\r\n"
 
 
 def test_a_reader_that_leaves_early_changes_neither_the_exit_code_nor_standard_error():
-    script = "from extract_rules.cli.options import write_output as w; w('a', None); exit(3)"
+    script = "from extract_rules.cli.output import write_output as w; w('a', None); exit(3)"
     reader, writer = os.pipe()
     os.close(reader)
     run = subprocess.run([sys.executable, "-c", script], stdout=writer, stderr=subprocess.PIPE)

@@ -157,8 +157,11 @@ def fork(test, yes=None):
         ({"trees": [[fork("a < 1", yes=0)]]}, "no other parent"),
         ({"trees": [[fork("a < 1", yes=5)]]}, "no other parent"),
         ({"examples": [[1, 2, "p"]]}, "and then the class"),
-        ({"examples": [["one", 2, "p", "no"]]}, "must be a number"),
-        ({"certificate": {"certified": True}}, "certificate has no"),
+        ({"examples": [["one", 2, "p", "no"]]}, "'a' in examples: Expected `float"),
+        (
+            {"certificate": {"certified": True}},
+            "missing required field `method` - at .*certificate",
+        ),
     ],
 )
 def test_faults_are_named(change, message):

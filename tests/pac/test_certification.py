@@ -167,7 +167,7 @@ def test_the_queried_examples_that_contradict_a_rule_are_listed():
     tree = trepac(lambda rows: (rows.x > 4) | ((rows.x == 0) & (rows.job == "b")), domain)
     (rule,) = extract(tree, label=True)
     assert "contradicts this rule on 1 of the 30 queried examples" in str(rule)
-    assert "It says True for x = 0, job = b." in rule.notes
+    assert "It says True for x = 0, job = b." in rule.contradictions
     assert "on none of" in str(extract(tree, label=True, weak="right"))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from extract_rules.jobs.rules.result import Rule
+from extract_rules.jobs.rules.result import Rule, rules_from
 from extract_rules.logic import formulas
 from extract_rules.logic import rule_record as logic
 from extract_rules.logic.formulas import And, Or
@@ -36,7 +36,7 @@ def make_rule(formula, label="yes", **fields):
 
 def rule_set(*rules, classes=()):
     labels = tuple(dict.fromkeys([*classes, *(rule.label for rule in rules)]))
-    return logic.rule_set(rules, logic.Origin(labels))
+    return rules_from(logic.rule_set(rules, logic.Origin(labels)))
 
 
 def awkward_rows(random, count=200):

@@ -1,6 +1,7 @@
 """Progress on standard error, drawn only in a terminal."""
 
 import os
+import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -43,12 +44,14 @@ def rows_progress() -> Iterator[Callable[[int, int], None]]:
 @contextmanager
 def _redrawn(news: str) -> Iterator[Any]:
     """The time keeps moving while a search has no news. Nothing shows before the first."""
-    done = threading.Event()
+    done, size = threading.Event(), shutil.get_terminal_size()
     line = tqdm(
         bar_format="{elapsed_s:3.0f} s  " + news + "  (Ctrl-C stops here)",
         disable=not sys.stderr.isatty() or os.environ.get("TERM") == "dumb",
         ascii=".#",
-        dynamic_ncols=True,
+        # A terminal may report a size of 0, on which tqdm would draw nothing.
+        ncols=size.columns - 1,
+        nrows=size.lines,
         leave=False,
         delay=_REDRAW_SECONDS,
     )

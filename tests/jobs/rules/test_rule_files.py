@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from extract_rules import InputError, load_rules, render, save
+from extract_rules.jobs.rules.result import rules_from
 from extract_rules.logic.certificates import Certificate
 from extract_rules.logic.formulas import dnf
 from extract_rules.logic.literals import Function, Literal
@@ -93,7 +94,7 @@ def test_random_rules_round_trip_as_strict_ascii_json():
         assert text.isascii()
         document = json.loads(text, parse_constant=pytest.fail)
         VALIDATOR.validate(document)
-        assert rules_from_json(document) == rules
+        assert rules_from(rules_from_json(document)) == rules
 
 
 def test_the_schema_names_every_field_that_is_written():
@@ -115,14 +116,14 @@ def test_a_rule_written_by_hand_needs_few_fields():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"kind": "weak"}, r"rules\[0\]\.kind must be one of"),
+        ({"kind": "weak"}, r"value 'weak' - at .*rules\[0\]\.kind"),
         ({"terms": None}, "has the status 'feasible' but no 'terms'"),
         ({"status": "none"}, "has the status 'none' but also 'terms'"),
-        ({"terms": [[{"feature": "x", "op": "<"}]]}, r"terms\[0\]\[0\]\.op must be one of"),
+        ({"terms": [[{"feature": "x", "op": "<"}]]}, r"value '<' - at .*terms\[0\]\[0\]\.op"),
         ({"terms": [[{"feature": "x", "op": ">", "value": "1"}]]}, "value must be a number"),
         ({"terms": [[{"feature": "x", "op": "in", "value": 1}]]}, "value must be a list"),
         ({"terms": [[{"op": ">", "value": 1}]]}, "has no 'feature'"),
-        ({"coverage": {"rows": 3}}, "coverage has no 'class_rows'"),
+        ({"coverage": {"rows": 3}}, "missing required field `class_rows` - at .*coverage"),
     ],
 )
 def test_the_reader_and_the_schema_refuse_the_same_faults(tmp_path, change, message):

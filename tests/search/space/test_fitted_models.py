@@ -93,9 +93,9 @@ def test_a_tree_over_too_many_cells_to_list_gets_its_smallest_strong_rule():
     tree = DecisionTreeClassifier(max_leaf_nodes=28, random_state=0).fit(frame, labels)
     world = asking(tree)
     assert (
-        answer.problems(world.setting, world.setting.class_target(1), 0, None).wide.space.listed(
-            strong.MOST_LISTED
-        )
+        answer.space_problems(
+            world.setting, world.setting.class_target(1), 0, None
+        ).wide.space.listed(strong.MOST_LISTED)
         is None
     )
     (rule,) = world.ask(1)

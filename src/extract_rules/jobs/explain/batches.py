@@ -41,13 +41,18 @@ def explain_rows(
     _compile(job)
     finished: Finished = {}
 
+    lock = threading.Lock()
+
     def collect(batch: Finished) -> None:
-        finished.update(batch)
-        if progress is not None:
-            progress(len(finished), len(rows))
+        with lock:
+            finished.update(batch)
+            if progress is not None:
+                progress(len(finished), len(rows))
 
     batch_size = min(_LARGEST_BATCH, math.ceil(len(rows) / (workers * _BATCHES_PER_WORKER)))
-    schedule = Schedule(running.time_limit, len(rows), workers, batch_size, _LEAST_DEADLINE)
+    schedule = Schedule(
+        running.time_limit, len(rows), workers, batch_size, _LEAST_DEADLINE, collect
+    )
     collect({})
     work = partial(_explain_batch, job, uuid.uuid4())
     return finished, run_tasks(work, rows, schedule, collect, cores=workers, may_skip=True)
@@ -88,4 +93,6 @@ def _explain_batch(
         change = _local.explainer.change(row, decision, deadline, share)
         if not schedule.stop.is_set() or change.status != "unknown":
             finished[row] = reason, change
+            if schedule.progress is not None:
+                schedule.progress({row: finished[row]})
     return finished
