@@ -21,7 +21,11 @@ class Clock:
         seconds: float,
         progress: Progress | None = None,
         stop: threading.Event | None = None,
+        *,
+        stops_early: bool = False,
     ) -> None:
+        self.stops_early = stops_early
+        """Whether a search should end once it has stopped gaining, and no proof is in reach."""
         self._deadline = time.monotonic() + seconds
         self._progress = progress
         self._stops: tuple[threading.Event, ...] = () if stop is None else (stop,)
@@ -42,6 +46,7 @@ class Clock:
         """A clock for one step, with part of the time left. It also expires when `stop` is set."""
         part = Clock(self.remaining * fraction, None if quiet else self._progress, stop)
         part._stops += self._stops
+        part.stops_early = self.stops_early
         return part
 
     def report(self, value: int | None, bound: int | None) -> None:

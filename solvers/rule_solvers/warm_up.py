@@ -24,6 +24,8 @@ from rule_solvers.cover.set_cover import SetCoverSearch
 from rule_solvers.evidence.terms import TreeWriter
 from rule_solvers.kernels.block_totals import Sweeper
 from rule_solvers.kernels.forest import PackedForest
+from rule_solvers.lists.annealing import ListAnnealer
+from rule_solvers.lists.problem import ListProblem
 from rule_solvers.problem import BoxProblem
 from rule_solvers.reach.cells import Threshold, flattened, laid_out
 from rule_solvers.reach.point_finder import PointFinder
@@ -37,7 +39,7 @@ from rule_solvers.tradeoff.exhaustive import Exhaustive
 from rule_solvers.tradeoff.gains import Scorer
 
 Part: TypeAlias = Literal[
-    "forest", "selection", "cover", "tradeoff", "reach", "terms", "evidence", "sweep"
+    "forest", "selection", "cover", "tradeoff", "reach", "terms", "evidence", "sweep", "lists"
 ]
 
 _ready: set[str] = set()
@@ -150,6 +152,11 @@ def _tradeoff() -> None:
     list(Exhaustive(Arrangement(problem, 0), "both", Clock(math.inf)).best_at_each_size(10**5))
 
 
+def _lists() -> None:
+    rows, ones = _two_rows(), np.ones(2)
+    ListAnnealer(ListProblem(rows.ranks, rows.levels, ones, ones, ones, 2), 1, 0).advance(1, 1.0, 0)
+
+
 def _evidence() -> None:
     row = np.zeros(1, np.int64)
     TreeWriter(Arrangement(_two_rows(), 0).layout, 1, 4, 1).tree(row, row, row[:0], 0, 4)
@@ -188,6 +195,7 @@ _STEPS: dict[str, tuple[Callable[[], None], set[Part]]] = {
     "local_search": (_local_search, {"cover"}),
     "branch_and_bound": (_branch_and_bound, {"reach"}),
     "hill_climbing": (_hill_climbing, {"reach"}),
+    "lists": (_lists, {"lists"}),
     "selection": (_selection, {"selection", "cover"}),
     "terms": (_terms, {"terms"}),
     "tradeoff": (_tradeoff, {"tradeoff"}),

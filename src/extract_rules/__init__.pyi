@@ -2,11 +2,15 @@ from .errors import ExtractRulesWarning, InputError, Interrupted, SelfCheckError
 from .jobs.apply.run import apply_rules
 from .jobs.audit.result import Audit
 from .jobs.audit.run import audit
-from .jobs.estimator import RuleExtractor
+from .jobs.describe.result import Description
+from .jobs.describe.run import describe
+from .jobs.estimator import RuleExtractor, RuleRegressor
 from .jobs.explain.result import Explanations
 from .jobs.explain.run import explain
 from .jobs.formula.run import class_formula, from_sympy, path_formulas, to_sympy
-from .jobs.output import render, save
+from .jobs.lists.result import DecisionList
+from .jobs.lists.run import decision_list
+from .jobs.output import load_rules, render, save
 from .jobs.probe.language_model import LanguageModel, MaskedLanguageModel
 from .jobs.proofs.result import ProofCheck
 from .jobs.proofs.run import check_proof
@@ -19,7 +23,7 @@ from .jobs.rules.functions import (
     right_weak_rule,
     strong_rule,
 )
-from .jobs.rules.result import Rule, RuleSet, load_rules
+from .jobs.rules.result import Rule, RuleSet
 from .jobs.surrogate.result import Surrogate, load_model
 from .jobs.surrogate.run import topdown, trepac
 from .jobs.verify.result import Verdict
@@ -37,6 +41,8 @@ __all__ = [
     "And",
     "Audit",
     "Certificate",
+    "DecisionList",
+    "Description",
     "Domain",
     "Explanations",
     "ExtractRulesWarning",
@@ -51,6 +57,7 @@ __all__ = [
     "ProofCheck",
     "Rule",
     "RuleExtractor",
+    "RuleRegressor",
     "RuleSet",
     "SelfCheckError",
     "Surrogate",
@@ -62,6 +69,8 @@ __all__ = [
     "certify",
     "check_proof",
     "class_formula",
+    "decision_list",
+    "describe",
     "explain",
     "extract",
     "from_sympy",

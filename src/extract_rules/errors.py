@@ -7,6 +7,10 @@ class InputError(ValueError):
     """Bad input or conflicting options. The message is one line: the cause, then the remedy."""
 
 
+class NotClassesError(InputError):
+    """Answers that were taken for classes look like numbers."""
+
+
 class SelfCheckError(RuntimeError):
     """A result failed its independent check and was withheld. This is a bug in extract-rules."""
 

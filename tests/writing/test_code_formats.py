@@ -9,13 +9,14 @@ import pandas as pd
 import pytest
 
 from extract_rules import InputError, render
-from extract_rules.jobs.apply.run import NO_CLASS, decide
 from extract_rules.logic.formulas import dnf
 from extract_rules.logic.literals import Function, Literal
+from extract_rules.logic.precedence import NO_CLASS
 from extract_rules.logic.rule_record import Coverage
 from extract_rules.logic.space import Assumptions
 from extract_rules.logic.table import holds
 from extract_rules.logic.theory import OneHot, Theory
+from extract_rules.problem.rule_rows import decide
 from support.rules import MARKUP, QUOTES, awkward_rows, make_rule, random_rule, rule_set
 
 

@@ -114,6 +114,7 @@ def _search(incumbent: Incumbent, hard_rows: HardRows | None, effort: int, seed:
     if hard_rows:
         hard_rows.advance(min(head_start, _FIRST_EFFORT))
         incumbent.check(max(0, head_start - _FIRST_EFFORT))
+        incumbent.is_proof_in_reach = False
         while lengths(incumbent.cover).sum() > _LONGEST_FOR_AN_LP:
             effort = _next_effort(incumbent, effort)
             hard_rows.advance(3 * effort // 2)
@@ -131,6 +132,7 @@ def _search(incumbent: Incumbent, hard_rows: HardRows | None, effort: int, seed:
             closer.advance(packing, 3 * effort)
         improver.advance(effort // 4 if nearly_settled or packing.dropped else 2 * effort)
         is_out_of_reach = packing.dropped and not nearly_settled
+        incumbent.is_proof_in_reach = not is_out_of_reach
         effort = _next_effort(incumbent, effort) if is_out_of_reach else 2 * effort
         if hard_rows and packing.dropped and _FAR_BELOW * incumbent.bound < incumbent.cost:
             hard_rows.advance(3 * effort // 2)

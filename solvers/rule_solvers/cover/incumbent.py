@@ -22,6 +22,7 @@ from rule_solvers.cover.pricing import BoxSearch
 
 _LEAST_SLICE = 200_000
 _MOST_SLICE = 20_000_000
+_LEAST_EARLY_WORK, _LEAST_GAIN = 3 * 10**9, 0.01
 
 
 class Finished(Exception):
@@ -55,6 +56,9 @@ class Incumbent:
         self.cover, self.cost, self.bound = cover, int(costs(cover, count_terms).sum()), 1
         self.max_cost, self._work_limit, self._walk_share = max_cost, work_limit, walk_share
         self.searcher = BoxSearch(layout, seed)
+        self.is_proof_in_reach = True
+        self._last_gain = self.cost, 0
+        """The cost after the last gain that mattered, and the work by then."""
         self.extra_work, self._seconds = 0, clock.remaining
         self.pool = BoxPool(cover.shape[1])
         self._last_reported: set[bytes] = set()
@@ -90,7 +94,7 @@ class Incumbent:
     @property
     def work_left(self) -> float:
         """What the proof can still do, at its pace so far."""
-        left = self.clock.remaining
+        left = math.inf if self.clock.stops_early else self.clock.remaining
         in_time = self.work * left / max(self._seconds - left, 1e-9) if left < math.inf else left
         return min(in_time, self._work_limit - self.work)
 
@@ -103,6 +107,11 @@ class Incumbent:
     def cut_short(self) -> bool:
         return self.clock.expired and not self.settled
 
+    @property
+    def _has_stopped_gaining(self) -> bool:
+        is_stale = self.work > max(_LEAST_EARLY_WORK, 2 * self._last_gain[1])
+        return self.clock.stops_early and is_stale and not self.is_proof_in_reach
+
     def stop(self) -> None:
         self._stopped = True
         self.searcher.stop()
@@ -111,6 +120,8 @@ class Incumbent:
     def offer(self, cover: Ranks | None) -> None:
         if cover is not None and (cost := int(costs(cover, self.count_terms).sum())) < self.cost:
             self.cover, self.cost = cover, cost
+            if cost < (1 - _LEAST_GAIN) * self._last_gain[0]:
+                self._last_gain = cost, self.work
             self.clock.report(self.cost, self.bound)
 
     def prove(self, bound: int) -> None:
@@ -123,7 +134,7 @@ class Incumbent:
         self.extra_work += work
         while not self.settled and not self.clock.expired:
             if self._taken >= self._walk_share * min(self.work, self._work_limit):
-                if self.work >= self._work_limit:
+                if self.work >= self._work_limit or self._has_stopped_gaining:
                     break
                 return
             if self._thread is None:

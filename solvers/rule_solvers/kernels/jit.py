@@ -7,11 +7,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 from numba import types
 from numba.core.caching import IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.datamodel.models import TupleModel
+from numba.extending import register_model
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -54,6 +59,49 @@ def _is_intact(path: str) -> bool:
     return hashlib.sha256(content[:-32]).digest() == content[-32:]
 
 
+class _HelperCode(JITCodeLibrary):  # type: ignore[misc]
+    """Numba would optimise each helper and make machine code of it, only to do both again in the
+    kernel that calls it. This keeps just the helper's plain code, for that kernel to take in."""
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.library = _HelperCode(state.targetctx.codegen(), state.func_id.func_qualname)
+        return super().define_pipelines()
+
+
+class _WholeTuple(TupleModel):  # type: ignore[misc]
+    """A workspace as one argument. Numba would take it apart into hundreds, at every call."""
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    from_argument = as_argument
+
+
+@register_model(types.NamedTuple)  # type: ignore[untyped-decorator]
+def _tuple_model(manager: Any, kind: Any) -> Any:
+    is_ours = kind.instance_class.__module__.startswith("rule_solvers.")
+    return (_WholeTuple if is_ours else TupleModel)(manager, kind)
+
+
 def is_disabled() -> bool:
     """Whether NUMBA_DISABLE_JIT is set. The searches use machine instructions, and cannot run."""
     return bool(numba.config.DISABLE_JIT)
@@ -85,7 +133,9 @@ def helper(function: _Function) -> _Function:
     """Compile a function that only kernels call."""
     if is_disabled():
         return function
-    dispatcher = numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+    dispatcher = numba.njit(
+        function, no_cpython_wrapper=True, pipeline_class=_HelperCompiler, **_OPTIONS
+    )
     resolve = dispatcher.get_call_template
     # Numba would compile it anew for each constant and each width of integer that it is given.
     dispatcher.get_call_template = lambda kinds, named: resolve([*map(_plain, kinds)], named)

@@ -74,6 +74,8 @@ class Check:
     min_fidelity: float | None = None
     """The share of the rows that it had to agree on, if the user set one."""
     notes: tuple[str, ...] = ()
+    is_list: bool = False
+    """Whether it is of a decision list. `formula` then only holds its terms."""
     features: tuple[Feature, ...] = field(default=(), compare=False, repr=False)
     """The columns of the model, whose categories limit a proof."""
 

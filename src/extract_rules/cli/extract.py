@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from extract_rules.cli import options
-from extract_rules.cli.messages import ExitCode
+from extract_rules.cli.messages import STATUS_CODES, ExitCode
 from extract_rules.cli.output import Destination
 from extract_rules.cli.progress import search_progress
 from extract_rules.errors import InputError
@@ -17,11 +17,13 @@ from extract_rules.version import __version__
 from extract_rules.writing.formats import RULE_FORMATS
 
 if TYPE_CHECKING:
+    from extract_rules.jobs.describe.result import Description
     from extract_rules.jobs.rules.result import RuleSet
 
 _LAST = {"The search": 1, "The output": 2}
 _EPILOG = """\b
 Subcommands, each with its own --help:
+  list         One if-else list for a whole classifier or regressor.
   explain      Give each row a reason, and the smallest change to its decision.
   apply        Classify rows with saved rules, without the model.
   verify       Check saved rules against a model.
@@ -31,6 +33,7 @@ Subcommands, each with its own --help:
   surrogate    Learn a tree that stands in for any classifier.
   probe        Learn a tree that stands in for a language model.
   sample-size  How many examples a guarantee needs.
+  compile      Compile every solver now, for an image or CI.
 
 \b
 Exit codes: 0 a rule; 1 proved that none exists; 2 bad input; 3 no answer;
@@ -81,11 +84,13 @@ def command(model: str | None, label: str | None, **flags: Any) -> int:
     has `predict`, or be left out for a column of --predictions.
 
     \b
+      extract-rules forest.pkl
       extract-rules forest.pkl --class male --weak right
       extract-rules forest.pkl --data rows.csv
       extract-rules forest.pkl --data rows.csv --class male --budget 12
       extract-rules old.pkl --versus new.pkl --threshold 0.3 --data rows.csv
     """
+    from extract_rules.jobs.describe.run import first_answer, is_open_ended
     from extract_rules.jobs.rules.run import run
 
     destination = Destination.of(flags, RULE_FORMATS, model)
@@ -94,9 +99,10 @@ def command(model: str | None, label: str | None, **flags: Any) -> int:
     if output and flags["proof"] and Path(output).resolve() == Path(flags["proof"]).resolve():
         raise InputError("--output and --proof name one file: give each its own")
 
-    def job() -> RuleSet:
+    def job() -> RuleSet | Description:
         with search_progress(_measure(flags)) as progress:
-            return run(model, flags["data"], label, flags, progress, for_reading=for_reading)
+            is_first = for_reading and is_open_ended(flags, has_rows=flags["data"] is not None)
+            return (first_answer if is_first else run)(model, flags["data"], label, flags, progress)
 
     interrupted = "This is the best that was found so far."
     return destination.respond(job, _exit_code, interrupted, complete=False)
@@ -117,7 +123,10 @@ def _measure(flags: dict[str, Any]) -> str:
     return str(flags["objective"])
 
 
-def _exit_code(rules: RuleSet) -> ExitCode:
+def _exit_code(result: RuleSet | Description) -> ExitCode:
+    rules: Any = getattr(result, "answer", result)
+    if hasattr(rules, "status"):
+        return STATUS_CODES[rules.status]
     statuses = {rule.status for rule in rules}
     if "unknown" in statuses or any(rule._lacks_proof for rule in rules):
         return ExitCode.UNKNOWN

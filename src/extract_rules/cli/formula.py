@@ -12,7 +12,7 @@ from extract_rules.cli import options
 from extract_rules.cli.messages import ExitCode, tell
 from extract_rules.cli.output import check_output, write_output
 from extract_rules.errors import InputError
-from extract_rules.jobs.options import Running, Timing
+from extract_rules.jobs.options import Timing
 from extract_rules.problem.options import Reading
 from extract_rules.writing.formats import chosen_format
 
@@ -57,7 +57,7 @@ def command(
     format_name: str | None,
     data: str | None,
     objective: str | None,
-    time_limit: float,
+    time_limit: float | None,
     output: str | None,
     **reading: Any,
 ) -> int:
@@ -80,13 +80,13 @@ def command(
         has_data=data is not None,
         picks_trees=paper or trees is not None,
     )
-    Running(time_limit=time_limit)
+    seconds = Timing(time_limit=time_limit).seconds
     inputs = (model, data, reading["theory"], reading["names"])
     check_output(output, inputs)
     setting = classifier_setting(model, data, reading)
     labels = setting.ensemble.classes if label is None else (label,)
     selections = [Selection.of(setting, name, _numbers(trees), paper=paper) for name in labels]
-    texts = within(time_limit, partial(request.write_all, selections))
+    texts = within(seconds, partial(request.write_all, selections))
     if texts is None:
         tell("The formula was not finished in time: raise --time-limit, or ask for less of it.")
         return ExitCode.UNKNOWN

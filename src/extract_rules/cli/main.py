@@ -24,6 +24,7 @@ from extract_rules.errors import ExtractRulesWarning, InputError, SelfCheckError
 from extract_rules.options import as_flags
 
 SUBCOMMANDS = (
+    "list",
     "explain",
     "apply",
     "verify",
@@ -33,6 +34,7 @@ SUBCOMMANDS = (
     "surrogate",
     "probe",
     "sample-size",
+    "compile",
 )
 _PROGRAM = "extract-rules"
 _DEBUG_SETTING = "EXTRACT_RULES_DEBUG"

@@ -19,6 +19,12 @@ class ExitCode(enum.IntEnum):
     INTERRUPTED = 130
 
 
+STATUS_CODES = {
+    "optimal": ExitCode.RULE,
+    "feasible": ExitCode.RULE,
+    "none": ExitCode.NONE,
+    "unknown": ExitCode.UNKNOWN,
+}
 CHECK_CODES = {"holds": ExitCode.RULE, "refuted": ExitCode.NONE, "unknown": ExitCode.UNKNOWN}
 
 

@@ -44,7 +44,7 @@ def command(
     cache: str | None,
     no_cache: bool,
     rules_file: str | None,
-    time_limit: float,
+    time_limit: float | None,
     **flags: Any,
 ) -> int:
     """Learn a tree, and the smallest rules, for how a language model fills or labels a sentence.

@@ -41,8 +41,10 @@ def growing(command: options.Command) -> options.Command:
 
 def tree_destination(flags: dict[str, Any], *inputs: str | None) -> Destination:
     destination = Destination.of(flags, TREE_FORMATS, *inputs)
-    if destination.format in ("html", "dot") and flags["runs"] > 1:
-        raise InputError("only a single tree can be drawn: leave out --runs, or use json or text")
+    if destination.format in ("html", "dot", "sql") and flags["runs"] > 1:
+        raise InputError(
+            "only a single tree can be drawn, or written as SQL: leave out --runs, or use json or text"
+        )
     return destination
 
 

@@ -11,6 +11,7 @@ from extract_rules.options import (
     option,
 )
 
+_USUAL_SECONDS = 30.0
 _MOST_JOBS = 8192
 
 
@@ -29,7 +30,21 @@ _running = partial(option, section="The search")
 
 @dataclass(frozen=True, kw_only=True)
 class Timing(Options):
-    time_limit: float = _running(_SECONDS, 30.0, "How long to search, loading aside.", "SECONDS")
+    time_limit: float | None = _running(
+        _SECONDS,
+        None,
+        "How long to search, loading aside.",
+        "SECONDS",
+        shown_default=f"while it gains, up to {_USUAL_SECONDS:g}",
+    )
+
+    @property
+    def seconds(self) -> float:
+        return _USUAL_SECONDS if self.time_limit is None else self.time_limit
+
+    @property
+    def stops_early(self) -> bool:
+        return self.time_limit is None
 
 
 @dataclass(frozen=True, kw_only=True)

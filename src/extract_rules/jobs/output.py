@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import os
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-from extract_rules.jobs.rules.result import rules_from
+from extract_rules.files import name_of, read_json
+from extract_rules.jobs.lists.result import DecisionList
+from extract_rules.jobs.lists.stored import is_list, list_from_json
+from extract_rules.jobs.rules.result import RuleSet, rules_from
 from extract_rules.jobs.surrogate.result import PlainTree
+from extract_rules.logic.functions import Functions
 from extract_rules.output_files import write_atomically
 from extract_rules.trees.model import Model
 from extract_rules.writing.formats import (
     chosen_format,
 )
 from extract_rules.writing.result import Result, written
+from extract_rules.writing.rule_json import read_rules
 
 Format: TypeAlias = Literal["text", "json", "sql", "pandas", "latex", "html", "dot", "csv"]
 
@@ -58,3 +63,17 @@ def _as_result(given: object) -> Result:
     if isinstance(given, Result):
         return given
     return PlainTree(given) if isinstance(given, Model) else rules_from(given)
+
+
+def load_rules(path: str | os.PathLike[str], *, functions: Functions | None = None) -> Any:
+    """The `RuleSet` or the `DecisionList` in a JSON file that `save` or the command wrote.
+
+    `functions` supplies any named functions that they use. `save` has an example.
+    """
+    return saved_rules(read_json(path), name_of(path), functions)
+
+
+def saved_rules(document: Any, name: str, functions: Functions | None) -> RuleSet | DecisionList:
+    if is_list(document):
+        return DecisionList._of(list_from_json(document, name, functions))
+    return RuleSet._of(read_rules(document, name, functions))

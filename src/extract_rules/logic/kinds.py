@@ -3,7 +3,9 @@
 from typing import Literal, TypeAlias
 
 Kind: TypeAlias = Literal["strong", "right", "left", "approximate"]
-Scope: TypeAlias = Literal["data", "space"]
+AskedScope: TypeAlias = Literal["data", "space"]
+Scope: TypeAlias = Literal["data", "space", "typical"]
+"""A typical rule was fitted to drawn rows, and its figures are estimates."""
 Form: TypeAlias = Literal["dnf", "cnf", "any"]
 Status: TypeAlias = Literal["optimal", "feasible", "none", "unknown"]
 VoteName: TypeAlias = Literal["model", "hard"]

@@ -10,6 +10,8 @@ from extract_rules.logic.formulas import And, Formula, Or, negate
 from extract_rules.logic.literals import Literal, Value
 from extract_rules.logic.rule_record import RuleRecord, RuleSetRecord, by_class, is_frontier
 
+NO_CLASS = -1
+
 
 @dataclass(frozen=True)
 class Ruling:

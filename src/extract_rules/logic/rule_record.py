@@ -113,6 +113,16 @@ class TargetName:
 
 
 @dataclass(frozen=True)
+class Together:
+    """How the rules of several classes do as one classifier."""
+
+    rows: int
+    agreeing: int
+    undecided: int
+    are_held_out: bool
+
+
+@dataclass(frozen=True)
 class Origin:
     """What a result keeps of its model, so that it can be saved, applied and drawn without it."""
 
@@ -122,6 +132,7 @@ class Origin:
     model_name: str | None = None
     title: str | None = None
     class_names: tuple[tuple[Value, str], ...] = ()
+    together: Together | None = None
     closed: tuple[str, ...] = ()
     """The columns and dummy groups that hold only known categories, in all the rows given."""
 
@@ -154,6 +165,8 @@ class RuleRecord:
     support: float | None = None
     """Without rows: the share of the class's training rows that the rule covers, estimated."""
     alternatives: tuple[Alternative, ...] = ()
+    typical: RuleRecord | None = None
+    """Beside a proved rule that covers little: a short one that nearly always holds."""
     holdout: Coverage | None = None
     certificate: Certificate | None = None
     unminimised_log10: float | None = None
@@ -231,8 +244,26 @@ class RuleSetRecord:
 
 def rule_set(rules: Iterable[RuleRecord], origin: Origin) -> RuleSetRecord:
     """The rules together, each able to stand alone."""
-    kept = tuple(replace(rule, _origin=origin) for rule in rules)
+    kept = tuple(
+        replace(x, _origin=origin, typical=x.typical and replace(x.typical, _origin=origin))
+        for x in rules
+    )
     return RuleSetRecord(kept, origin.classes, origin.features)
+
+
+def bare_rule(formula: Formula | None, **fields: typing.Any) -> RuleRecord:
+    """A formula that no search for a rule gave, for what writes or applies rules."""
+    usual: dict[str, typing.Any] = {
+        "label": True,
+        "kind": "approximate",
+        "scope": "data",
+        "form": "any",
+        "status": "feasible",
+        "objective": Objective("literals", "min", None, None),
+        "lower_bound": None,
+        "provenance": Provenance(version=""),
+    }
+    return RuleRecord(formula=formula, **usual | fields)
 
 
 def as_rule_set(result: RuleRecord | RuleSetRecord) -> RuleSetRecord:

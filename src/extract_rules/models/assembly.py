@@ -50,7 +50,13 @@ def assemble(forest: SplitForest, features: Mapping[int, Feature]) -> Ensemble:
     built = [_tree(*part) for part in parts]
     letters, built = _used_letters(list(vocabulary.index), built)
     return Ensemble(
-        tuple(features.values()), forest.classes, letters, tuple(built), forest.vote, forest.link
+        tuple(features.values()),
+        forest.classes,
+        letters,
+        tuple(built),
+        forest.vote,
+        forest.link,
+        forest.counting,
     )
 
 

@@ -13,6 +13,7 @@ from extract_rules import limits
 from extract_rules.errors import InputError
 from extract_rules.logic.literals import Value
 from extract_rules.models.pipelines.columns import Column
+from extract_rules.trees.ensemble import Counting
 from extract_rules.trees.link import Link
 from extract_rules.trees.vote import Vote
 from extract_rules.wording import quoted
@@ -52,6 +53,7 @@ class SplitForest:
     has_majority: bool = False
     link: Link = Link()
     """How its totals become probabilities or, for a regressor, which has no classes, a number."""
+    counting: Counting = Counting()
 
 
 def public_name(estimator: object) -> str:

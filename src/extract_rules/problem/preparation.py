@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from extract_rules.errors import InputError
+from extract_rules.errors import InputError, NotClassesError
 from extract_rules.logic.rule_record import RuleSetRecord, TargetName
 from extract_rules.models.estimators import Parts
 from extract_rules.models.given_names import with_given_names
@@ -49,11 +49,22 @@ def prepare(
     if isinstance(weights, str):
         data, weights = without_weights(data, expected, targeting, weights)
     others, columns = (None, {}) if data is None else split_answers(data, expected, targeting)
-    sources: list[Source] = [_loaded(x, others, reading, targeting) for x in opened]
-    if (column := targeting.predictions) is not None:
-        numbers = targeting.is_range
-        recorded = Recorded.of_predictions(column, columns[column], others, gives_numbers=numbers)
-        sources.insert(0, recorded)
+
+    def loaded(*, numbers: bool) -> list[Source]:
+        found = [_loaded(x, others, reading, gives_numbers=numbers) for x in opened]
+        if (column := targeting.predictions) is None:
+            return found
+        return [
+            Recorded.of_predictions(column, columns[column], others, gives_numbers=numbers),
+            *found,
+        ]
+
+    try:
+        sources = loaded(numbers=targeting.is_range or options.get("bands") is not None)
+    except NotClassesError:
+        if needs_range:
+            raise
+        sources = loaded(numbers=True)
     for source in sources:
         if needs_trees and isinstance(source, BlackBox):
             raise NotTreesError(source.cause)
@@ -72,7 +83,8 @@ def prepare(
     setting = setting_for(models[0], rows, reading, *models[1:])
     names = Wording.among(options).class_names
     named = {} if names is None else named_classes(sources[0].classes, names)
-    return Problem(setting, targeting, tuple(sources), _names(model, targeting), named)
+    file = Path(model).name if isinstance(model, str | os.PathLike) else None
+    return Problem(setting, targeting, tuple(sources), _names(model, targeting), named, file)
 
 
 def recorded_options(rules: RuleSetRecord, model: Any, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -143,13 +155,15 @@ def _columns_of(model: _Opened | _Unread) -> Sequence[str]:
     return column_names(model.trees.ensemble.features)
 
 
-def _loaded(model: _Opened | _Unread, data: Any, reading: Reading, asked: Targeting) -> Source:
+def _loaded(
+    model: _Opened | _Unread, data: Any, reading: Reading, *, gives_numbers: bool
+) -> Source:
     if isinstance(model, _Opened):
         try:
             return Trees(model.trees, data, reading)
         except NotTreesError as error:
             model = _unread(model.source, error.cause, data)
-    return BlackBox(model.black_box, data, model.cause, gives_numbers=asked.is_range)
+    return BlackBox(model.black_box, data, model.cause, gives_numbers=gives_numbers)
 
 
 def _check_kind(
@@ -162,15 +176,19 @@ def _check_kind(
         )
     needs_range |= targeting.threshold is not None
     if not source.classes and not targeting.is_range and needs_range:
-        instead = " in place of `threshold`" * (targeting.threshold is not None)
-        raise InputError(
-            f"the model is a regressor, which predicts numbers: add `above`, `below` or both"
-            f"{instead}, to say which predictions the rule should describe"
-        )
+        raise needs_a_range(targeting)
     if reading.vote == "hard" and not isinstance(source, Trees):
         raise InputError("`vote='hard'` needs a model that is read as trees: leave it out")
     if reading.vote == "hard" and (not source.classes or targeting.threshold is not None):
         raise InputError("`vote='hard'` gives only a class, with no number to cut: leave it out")
+
+
+def needs_a_range(targeting: Targeting) -> InputError:
+    instead = " in place of `threshold`" * (targeting.threshold is not None)
+    return InputError(
+        f"the model is a regressor, which predicts numbers: add `above`, `below` or both"
+        f"{instead}, to say which predictions the rule should describe, or use `extract-rules list`"
+    )
 
 
 def _check_comparable(one: Source, other: Source) -> None:

@@ -94,6 +94,11 @@ class Setting:
         return {}
 
     @cached_property
+    def drawn(self) -> dict[int, tuple[Table, Table]]:
+        """For each seed, the rows that were drawn from the trees' counts."""
+        return {}
+
+    @cached_property
     def may_be_missing(self) -> frozenset[str]:
         """The columns in which the whole space has missing values."""
         space = self.assumptions
@@ -114,7 +119,7 @@ class Setting:
             return self
         other = replace(self, assumptions=assumptions)
         if assumptions.vote == self.assumptions.vote:
-            known = vars(self).keys() - vars(other).keys() - {"may_be_missing", "in_space"}
+            known = vars(self).keys() - vars(other).keys() - {"may_be_missing", "in_space", "drawn"}
             vars(other).update({name: vars(self)[name] for name in known})
         return other
 

@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from extract_rules.errors import InputError
+from extract_rules.errors import InputError, NotClassesError
 from extract_rules.logic.features import Feature
 from extract_rules.logic.literals import Value
 from extract_rules.logic.table import Table
@@ -69,6 +69,10 @@ class Source(ABC):
     @abstractmethod
     def between(self, setting: Setting, above: float | None, below: float | None) -> Target: ...
 
+    @abstractmethod
+    def numbers(self, setting: Setting, label: Value | None, rows: Table) -> NDArray[Any]:
+        """The prediction for each row, or the probability of a class that `cut_off` accepts."""
+
 
 class Trees(Source):
     _probabilities_checked = False
@@ -98,6 +102,9 @@ class Trees(Source):
     def between(self, setting: Setting, above: float | None, below: float | None) -> Target:
         return range_target(setting.predictor, above, below, self.model.original_outputs)
 
+    def numbers(self, setting: Setting, label: Value | None, rows: Table) -> NDArray[Any]:
+        return setting.predictor.outputs(rows)[:, 0 if label is None else self.classes.index(label)]
+
 
 class _Answering(Source):
     """A source that only rows can show anything of."""
@@ -113,6 +120,9 @@ class _Answering(Source):
 
     def between(self, setting: Setting, above: float | None, below: float | None) -> Target:
         return self._where(self.answers, partial(_is_between, above, below))
+
+    def numbers(self, setting: Setting, label: Value | None, rows: Table) -> NDArray[Any]:
+        return self.answers(rows)
 
     def _where(self, answers: Callable[[Table], Any], test: Callable[[Any], Any]) -> Target:
         return Answered(answers, test, self.why_rows_only, judges_any_row=self.judges_any_row)
@@ -181,6 +191,11 @@ class BlackBox(_Answering):
             )
         chances = partial(self._probabilities, self.classes.index(label))
         return self._where(chances, partial(operator.le, threshold))
+
+    def numbers(self, setting: Setting, label: Value | None, rows: Table) -> NDArray[Any]:
+        if label is None:
+            return self.answers(rows)
+        return self._probabilities(self.classes.index(label), rows)
 
     def _probabilities(self, index: int, rows: Table) -> NDArray[Any]:
         return self._asked("predict_proba", rows)[:, index]
@@ -252,7 +267,7 @@ class Recorded(_Answering):
 def _classes_among(answers: NDArray[Any], whose: str) -> tuple[Value, ...]:
     seen = set(answers.tolist())
     if any(isinstance(label, float) for label in seen) or len(seen) > _MOST_CLASSES:
-        raise InputError(
+        raise NotClassesError(
             f"{whose} has {len(seen):,} different answers, which do not look like classes: if "
             "they are numbers, add `above` or `below`"
         )

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from extract_rules.errors import InputError
 from extract_rules.logic.literals import Value
@@ -36,6 +39,8 @@ class Problem:
     names: tuple[str, ...]
     """What the text calls each source."""
     class_names: Mapping[Value, str] = field(default_factory=dict)
+    model_name: str | None = None
+    """Of its file."""
 
     @property
     def classes(self) -> tuple[Value, ...]:
@@ -63,6 +68,21 @@ class Problem:
     def decisions(self, label: object = None) -> list[Target]:
         """A target for each decision of the first model. A `threshold` is on the class `label`."""
         return self._decisions(0, self._cut_class(label))
+
+    def numbers(
+        self, label: object = None, side: int = 0
+    ) -> Callable[[Table], NDArray[np.float64]]:
+        """A regressor's predictions, or a class's probability: by default the second's of two."""
+        source, chosen = self.sources[side], None
+        setting = self._own_setting(source)
+        if source.classes and label is None and len(source.classes) != 2:
+            raise InputError(
+                f"name the class whose probability is meant: add `label`, one of {listed(source.classes)}"
+            )
+        if source.classes or label is not None:
+            chosen = source.classes[1] if label is None else _own_label(source, self._label(label))
+            source.cut_off(setting, chosen, 0.5)
+        return lambda rows: np.asarray(source.numbers(setting, chosen, rows), dtype=np.float64)
 
     def of_rule(self, rule: RuleRecord) -> Target:
         """What a rule describes, as far as the options leave that alone."""

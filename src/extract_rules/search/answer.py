@@ -6,6 +6,7 @@ from dataclasses import replace
 from extract_rules.check.results import check_result
 from extract_rules.errors import InputError
 from extract_rules.logic.rule_record import RuleRecord
+from extract_rules.options import as_flags
 from extract_rules.problem.setting import Setting
 from extract_rules.search.finding import Finding
 from extract_rules.search.finish import as_rule
@@ -17,6 +18,7 @@ from extract_rules.trees.target import Target, on_trees
 from rule_solvers.clock import Clock
 from rule_solvers.warm_up import Part
 
+SEARCH_LONGER = as_flags("To search longer, add `time_limit=120`.")
 _NOT_REPLAYED = (
     "The search proved this for every input, but time ran out before its proof was replayed. "
     "`extract-rules verify` checks a saved rule."
@@ -38,6 +40,13 @@ def find_rules(
         asked = as_size_limit(question)
         findings, prover = answer_on_space(setting, asked, on_trees(target), clock)
     seconds = time.perf_counter() - start
+    if (
+        clock.stops_early
+        and not question.knee
+        and findings[-1].status == "feasible"
+        and question.scope == "data"
+    ):
+        findings[-1] = replace(findings[-1], notes=(*findings[-1].notes, SEARCH_LONGER))
     rules = [as_rule(setting, question, target, finding, seconds) for finding in findings]
     return [
         rule
@@ -49,11 +58,13 @@ def find_rules(
 
 def kernels_for(question: Question) -> list[Part]:
     """The compiled parts of the solvers that answer it."""
+    if question.knee:
+        return ["lists"]
     if question.scope == "data":
         return ["cover", "tradeoff"] if question.trades_size else ["cover"]
     if question.weak is None:
         return ["cover", "reach"]
-    return ["reach", "terms"] if question.row is None else ["reach", "terms", "selection"]
+    return ["reach", "terms", "sweep" if question.row is None else "selection"]
 
 
 def _check_rows(setting: Setting, question: Question) -> None:

@@ -75,7 +75,7 @@ def as_rule(
         ),
         unminimised_log10=target.formula_log10(),
         notes=finding.notes + limit_notes(language, question, setting.assumptions.theory),
-        maybe_boolean=() if formula is None else _maybe_boolean(setting, formula),
+        maybe_boolean=() if formula is None else maybe_boolean(setting, formula),
         seconds=seconds,
         _never_holds=finding.never_holds,
     )
@@ -140,7 +140,7 @@ def printer(
     return printed
 
 
-def _maybe_boolean(setting: Setting, formula: Formula) -> tuple[str, ...]:
+def maybe_boolean(setting: Setting, formula: Formula) -> tuple[str, ...]:
     def is_binary(name: str) -> bool:
         axis = grid.axes[grid.position[name]]
         if axis.categories is not None:

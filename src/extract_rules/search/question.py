@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from extract_rules.errors import InputError
-from extract_rules.logic.kinds import Form, Kind, Scope
+from extract_rules.logic.kinds import AskedScope, Form, Kind
 from extract_rules.logic.language import Cuts
 from extract_rules.options import (
     NAMES,
@@ -51,8 +51,8 @@ class QuestionOptions(Options):
         "right: a condition that is enough for the class. left: one that the class needs.",
         shown_default="a strong rule, which is both",
     )
-    scope: Scope = _what(
-        one_of(Scope),
+    scope: AskedScope = _what(
+        one_of(AskedScope),
         "data",
         "Where the rule must hold: on the rows, or on every input.",
         shown_default="data, given rows",
@@ -117,6 +117,8 @@ class Question(QuestionOptions):
     """How many threads the search for one target may use."""
     knee: bool = False
     """Pick the size within `budget` past which more literals buy little."""
+    penalty: float = 1.0
+    """With `knee`: what a row that is wrongly covered costs, beside one that is missed."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import typing
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -33,6 +34,21 @@ class Tree:
     """The weight of the training rows that reached the node; zeros where that is not known."""
 
 
+@dataclass(frozen=True)
+class Counting:
+    """What a training row adds to a tree's `samples`. For XGBoost it is the curvature of the loss,
+    at the row's margin before that tree's round."""
+
+    curvature: typing.Literal["constant", "logistic", "softmax", "exponential"] = "constant"
+    rate: float = 1.0
+    """Of an exponential."""
+    trees_per_round: int = 1
+    positive_weight: float = 1.0
+    """What a row of the second class weighs."""
+    doubt: str | None = None
+    """Why the counts may not show how the training rows were spread."""
+
+
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     """A model made of trees. `letters` is its vocabulary: each distinct split, once.
@@ -46,6 +62,7 @@ class Ensemble:
     trees: tuple[Tree, ...]
     vote: Vote
     link: Link = Link()
+    counting: Counting = Counting()
 
     @cached_property
     def grid(self) -> Grid:

@@ -39,8 +39,9 @@ class Dialect:
         return f"({chain})" if nested else chain
 
     def remarks(self, rules: RuleSetRecord) -> str:
-        """A comment for each class that has no rule."""
-        return "".join(
+        """A comment for each class that has no rule, and one on how the rules do together."""
+        whole = sentences.together(rules)
+        return f"{self.comment} {whole}\n" * (whole is not None) + "".join(
             f"{self.comment} {sentences.title(rule)}: {sentences.no_rule(rule)}\n"
             for rule in rules
             if rule.formula is None

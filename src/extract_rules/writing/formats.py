@@ -8,8 +8,9 @@ from extract_rules.errors import InputError
 
 USUAL_FORMATS = ("text", "json", "html")
 RULE_FORMATS = ("text", "json", "sql", "pandas", "latex", "html")
+LIST_FORMATS = ("text", "json", "sql", "pandas", "html")
 EXPLANATION_FORMATS = ("text", "json", "csv", "html")
-TREE_FORMATS = ("text", "json", "html", "dot")
+TREE_FORMATS = ("text", "json", "html", "dot", "sql")
 
 _FORMAT_OF_SUFFIX = {
     ".json": "json",

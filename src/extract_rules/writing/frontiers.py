@@ -47,6 +47,8 @@ def _figures(rule: RuleRecord) -> dict[str, str]:
         "recall": percent(seen.recall),
         "errors": f"{seen.errors:,}",
     }
+    if rule.scope == "typical":
+        row = {f"estimated {x}" if x != "literals" else x: row[x] for x in row if x != "errors"}
     if rule.holdout is not None:
         row["held-out fidelity"] = percent(rule.holdout.fidelity)
     if (rated := rates.measured(rule)) is not None and rule.holdout is not None:

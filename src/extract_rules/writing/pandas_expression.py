@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from extract_rules.logic.literals import Function, Linear, Literal, Subject
-from extract_rules.logic.precedence import precedence, single_condition
+from extract_rules.logic.precedence import Precedence, precedence, single_condition
 from extract_rules.logic.rule_record import RuleSetRecord
 from extract_rules.logic.space import FRACTION
 from extract_rules.tables.spellings import is_interval
@@ -16,22 +16,31 @@ _COMPARISONS = {"<=": "le", ">": "gt"}
 
 
 def render(rules: RuleSetRecord) -> str:
-    true, false = (f"pd.Series({value}, index=df.index)" for value in (True, False))
-    in_table = TableTests(rules.features)
-    language = Dialect(partial(_literal, markers=in_table.markers), "&", "|", true, false, "#")
-    condition = single_condition(rules)
+    language, condition = _dialect(rules), single_condition(rules)
     if condition is not None:
-        return "(\n    " + language.expression(in_table(condition), gap="\n    ") + "\n)\n"
+        in_table = TableTests(rules.features)(condition)
+        return "(\n    " + language.expression(in_table, gap="\n    ") + "\n)\n"
     if all(rule.formula is None for rule in rules):
         return language.remarks(rules)
-    decision = precedence(rules)
-    cases = [
+    return cases(precedence(rules), rules)
+
+
+def cases(decision: Precedence, rules: RuleSetRecord) -> str:
+    """The `rules` tell how the columns are read."""
+    in_table, language = TableTests(rules.features), _dialect(rules)
+    lines = [
         f"    ({language.expression(in_table(c.condition))}, {c.label!r}),\n"
         for c in decision.cases
     ]
     start = f"pd.Series([{decision.otherwise!r}] * len(df), index=df.index, dtype=object)"
-    choice = f".case_when([\n{''.join(cases)}])" if cases else ""
+    choice = f".case_when([\n{''.join(lines)}])" if lines else ""
     return f"{start}{choice}\n{language.remarks(rules)}"
+
+
+def _dialect(rules: RuleSetRecord) -> Dialect:
+    true, false = (f"pd.Series({value}, index=df.index)" for value in (True, False))
+    literal = partial(_literal, markers=TableTests(rules.features).markers)
+    return Dialect(literal, "&", "|", true, false, "#")
 
 
 def _literal(literal: Literal, markers: Mapping[str, float]) -> str:

@@ -95,7 +95,10 @@ class Phraser:
         merged: list[Formula | _Range] = []
         for part in map(unwrapped, parts):
             if isinstance(part, Literal):
-                _merge_into(merged, self._plain(part), conjunction)
+                # Where a group is only guessed, one of its dummies says nothing of another.
+                _merge_into(
+                    merged, self._plain(part), conjunction, part.feature not in self._dummies
+                )
             else:
                 merged.append(part)
         return merged
@@ -228,10 +231,19 @@ def unwrapped(formula: Formula) -> Formula:
     return formula
 
 
-def _merge_into(parts: list[Formula | _Range], literal: Literal, conjunction: bool) -> None:
+def _merge_into(
+    parts: list[Formula | _Range], literal: Literal, conjunction: bool, is_column: bool
+) -> None:
     for index, earlier in enumerate(parts):
+        if isinstance(earlier, _Range) and earlier.above.feature == literal.feature:
+            end = "above" if literal.op == ">" else "at_most"
+            if (tighter := _tighter(getattr(earlier, end), literal)) is not None:
+                parts[index] = replace(earlier, **{end: tighter})
+                return
         if isinstance(earlier, Literal) and earlier.feature == literal.feature:
             both = _combined(earlier, literal, conjunction)
+            if both is None and conjunction and is_column:
+                both = _tighter(earlier, literal)
             if both is not None:
                 parts[index] = both
                 return
@@ -248,4 +260,22 @@ def _combined(first: Literal, second: Literal, conjunction: bool) -> Literal | _
         return replace(first, op="not in", value=members, missing=first.missing and second.missing)
     if not conjunction and operators <= {"==", "in"}:
         return replace(first, op="in", value=members, missing=first.missing or second.missing)
+    return None
+
+
+def _tighter(first: Literal, second: Literal) -> Literal | None:
+    """One test for both of two that overlap, if some value passes it."""
+    missing = first.missing and second.missing
+    for one, other in ((first, second), (second, first)):
+        if other.op == "present" and one.op != "missing":
+            return replace(one, missing=False)
+        if one.op == other.op and one.is_threshold:
+            if (one.threshold <= other.threshold) == (one.op == "<="):
+                return replace(one, missing=missing)
+        elif one.op in ("==", "in") and other.members and not other.is_threshold:
+            is_listed = other.op in ("==", "in")
+            kept = tuple(x for x in one.members if (x in other.members) == is_listed)
+            if len(kept) > 1:
+                return replace(one, op="in", value=kept, missing=missing)
+            return replace(one, op="==", value=kept[0], missing=missing) if kept else None
     return None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import os
 import typing
 from typing import Any
 
@@ -12,7 +11,6 @@ from msgspec import UNSET, Struct, UnsetType, field, structs
 
 from extract_rules.documents import as_document, check_version, converted, dumps
 from extract_rules.errors import InputError
-from extract_rules.files import name_of, read_json
 from extract_rules.logic import formulas, rule_record
 from extract_rules.logic.certificates import Certificate
 from extract_rules.logic.features import Dummy, Feature, WordCount
@@ -47,7 +45,8 @@ FORMAT: typing.Final = "extract-rules/1"
 LATER_FORMAT: typing.Final = "extract-rules/2"
 """For rules with one of `_LATER_FIELDS`, which a reader of the first format would pass over."""
 LATEST_FORMAT: typing.Final = "extract-rules/3"
-"""For columns with a `marker`, which an earlier reader would take for a number."""
+"""For columns with a `marker`, which an earlier reader would take for a number, and for
+rules whose scope is "typical"."""
 _LATER_FIELDS = ("target", "where", "language")
 _BODIES = {"dnf": "terms", "cnf": "clauses", "any": "formula"}
 _DERIVED = ("errors", "fidelity", "precision", "recall")
@@ -99,6 +98,7 @@ class StoredRule(Struct, kw_only=True):
     coverage: Coverage | None = None
     support: float | None = None
     alternatives: list[StoredAlternative] = field(default_factory=list)
+    typical: StoredRule | UnsetType = UNSET
     holdout: Coverage | None = None
     certificate: Certificate | None = None
     unminimised_log10: float | None = None
@@ -134,6 +134,7 @@ class StoredRule(Struct, kw_only=True):
             "where": UNSET if rule.where is None else stored_theory(Theory((rule.where,)))[0][0],
             "language": UNSET if rule.language == Language() else rule.language,
             "clash": rule.clash or UNSET,
+            "typical": cls.of(rule.typical) if rule.typical else UNSET,
             "contradictions": rule.contradictions or UNSET,
             "size": rule.size,
             "assumptions": StoredAssumptions.of(rule.assumptions),
@@ -154,10 +155,13 @@ class StoredRule(Struct, kw_only=True):
             "formula": formula,
             "objective": self.objective or Objective("literals", "min", size, self.lower_bound),
             "provenance": self.provenance or Provenance(version="unknown"),
-            "assumptions": self._space(self.assumptions, functions),
-            "proved_for": self._space(self.proved_for, functions) if self.proved_for else None,
+            "assumptions": space_with(self.assumptions, self.where or None, functions),
+            "proved_for": space_with(self.proved_for, self.where or None, functions)
+            if self.proved_for
+            else None,
             "language": self.language or Language(),
             "clash": self.clash or None,
+            "typical": self.typical.read(functions) if self.typical else None,
             "contradictions": self.contradictions or (),
             "alternatives": tuple(
                 Alternative(read_term(x.term, functions), x.covered, x.support)
@@ -166,21 +170,22 @@ class StoredRule(Struct, kw_only=True):
         }
         return RuleRecord(**values)
 
-    def _space(self, stored: StoredAssumptions, functions: Functions) -> Assumptions:
-        assumed = stored.read(functions)
-        if not self.where:
-            return assumed
-        added = read_stored_theory([self.where], (), functions)
-        return dataclasses.replace(
-            assumed, theory=assumed.theory | added, where=added.statements[0]
-        )
-
     def _formula(self, functions: Functions) -> Formula | None:
         body = getattr(self, _BODIES[self.form])
         if not isinstance(body, list):
             return body.read(functions) if body else None
         build = formulas.dnf if self.form == "dnf" else formulas.cnf
         return build(read_term(group, functions) for group in body)
+
+
+def space_with(
+    stored: StoredAssumptions, where: StoredStatement | None, functions: Functions
+) -> Assumptions:
+    assumed = stored.read(functions)
+    if where is None:
+        return assumed
+    added = read_stored_theory([where], (), functions)
+    return dataclasses.replace(assumed, theory=assumed.theory | added, where=added.statements[0])
 
 
 def _shared(rule: RuleRecord | StoredRule) -> dict[str, Any]:
@@ -224,19 +229,26 @@ def render(rules: RuleSetRecord) -> str:
     )
     if any(getattr(rule, name) is not UNSET for rule in stored.rules for name in _LATER_FIELDS):
         stored.format = LATER_FORMAT
-    if any(feature.marker is not None for feature in rules.features):
+    if any(feature.marker is not None for feature in rules.features) or any(
+        x.scope == "typical" for x in rules
+    ):
         stored.format = LATEST_FORMAT
     document = as_document(stored)
     for rule, written in zip(rules, document["rules"], strict=True):
-        for key, seen in (("coverage", rule.coverage), ("holdout", rule.holdout)):
-            if seen is not None:
-                written[key] |= {name: getattr(seen, name) for name in _DERIVED}
+        _add_shares(rule, written)
     return dumps(document)
 
 
-def load_rules(path: str | os.PathLike[str], functions: Functions | None = None) -> RuleSetRecord:
+def _add_shares(rule: RuleRecord, written: dict[str, Any]) -> None:
+    for key, seen in (("coverage", rule.coverage), ("holdout", rule.holdout)):
+        if seen is not None:
+            written[key] |= {name: getattr(seen, name) for name in _DERIVED}
+    if rule.typical is not None:
+        _add_shares(rule.typical, written["typical"])
+
+
+def read_rules(document: Any, name: str, functions: Functions | None = None) -> RuleSetRecord:
     """The rules in a JSON file. `functions` supplies the named functions that they use."""
-    document, name = read_json(path), name_of(path)
     document = document if isinstance(document, dict) else {}
     check_version(document.get("format"), LATEST_FORMAT, name)
     if (

@@ -88,7 +88,7 @@ def _heading(rule: RuleRecord, kind: str, *extra: Content) -> Markup:
     )
 
 
-def _words(formula: Formula, rule: RuleRecord) -> Markup:
+def words(formula: Formula, rule: RuleRecord) -> Markup:
     pieces = RulePhraser(rule, _NOTATION).pieces(formula)
     return tag("code", Markup(" ").join(tag("span", Markup(x), class_="test") for x in pieces))
 
@@ -116,6 +116,8 @@ def _rule(rule: RuleRecord, *, heading: bool = True) -> Iterator[Content]:
         yield _alternatives(rule)
     elif rule.kind != "approximate":
         yield _growth(rule)
+    if rule.typical is not None:
+        yield tag("h3", sentences.TYPICAL_OPENING), _rule(rule.typical, heading=False)
 
 
 def _missing_note(rules: Sequence[RuleRecord]) -> Content:
@@ -156,22 +158,23 @@ def _key_figures(rule: RuleRecord) -> Content:
     where = f"On {counted(seen.rows, 'held-out row')}"
     if rule.holdout is None:
         where = f"On the {counted(seen.rows, 'row')} that the rule was fitted to"
+        where = "Estimated from the model's file" if rule.scope == "typical" else where
     return [tag("h3", where), tag("div", tiles, class_="key")]
 
 
 def _formula(rule: RuleRecord, formula: Formula) -> Content:
     parts = sentences.listed_parts(rule)
     if not parts:
-        return tag("p", _words(formula, rule), class_="formula")
+        return tag("p", words(formula, rule), class_="formula")
     counts = sentences.rows_by_part(rule)
     conjunction = isinstance(formula, And)
     header = ["#", "All of these" if conjunction else "Any of these"]
-    rows: list[list[Content]] = [[str(n), _words(part, rule)] for n, part in enumerate(parts, 1)]
+    rows: list[list[Content]] = [[str(n), words(part, rule)] for n, part in enumerate(parts, 1)]
     if counts:
         header.append("Rows ruled out" if conjunction else "Rows covered")
-        for row, count in zip(rows, counts, strict=True):
+        for row, count, label in zip(rows, counts, sentences.part_labels(rule), strict=True):
             bar = tag("span", class_="bar", style=f"width:{100 * count / max(*counts, 1):.1f}%")
-            row.append([f"{count:,}", bar])
+            row.append([label if rule.scope == "typical" else f"{count:,}", bar])
     if len(shares := rates.term_counts(rule)) == len(rows):
         name = rates.heading(rule) if rates.measured(rule) else "precision"
         if rule.holdout and not rates.measured(rule):
@@ -203,7 +206,7 @@ def _growth(rule: RuleRecord) -> Content:
 
 def _alternatives(rule: RuleRecord) -> Content:
     rows = [
-        [str(len(other.term)), _words(And(other.term), rule), sentences.reach_of(other, rule)]
+        [str(len(other.term)), words(And(other.term), rule), sentences.reach_of(other, rule)]
         for other in rule.alternatives
     ]
     heading = tag("h3", "Longer rules that cover more")

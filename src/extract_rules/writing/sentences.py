@@ -29,6 +29,8 @@ KIND_NAMES = {
     "approximate": "approximate rule",
 }
 SIZE_NOTE = "A literal is one comparison, so a range counts as two."
+ESTIMATE_NOTE = as_flags("An estimate is no proof and no measurement: to measure, add `data`.")
+TYPICAL_OPENING = "That covers little. This rule is not proved, but nearly always holds:"
 MISSING_NOTE = (
     f"{OR_MISSING} Or the value is missing. A missing value fails every unmarked comparison."
 )
@@ -85,6 +87,11 @@ def short_rule_opening(short: RuleRecord) -> str:
     rows = counted(seen.rows, "held-out row" if short.holdout else "row")
     is_comparison = short.target is not None and short.target.is_comparison
     agrees = "is right" if is_comparison else f"agrees with {predictor(short)}"
+    if short.scope == "typical":
+        return (
+            f"The exact rule is too long to read. This short one {agrees} on an estimated "
+            f"{percent(seen.fidelity, 0)} of rows."
+        )
     return (
         f"The exact rule is too long to read. This short one {agrees} on "
         f"{percent(seen.fidelity)} of {rows}."
@@ -95,6 +102,9 @@ def short_rule_reach(short: RuleRecord) -> Iterator[str]:
     """Precision and recall, without those words."""
     seen = short.holdout or short.coverage
     assert seen is not None
+    if short.scope == "typical" and short.holdout is None:
+        yield estimate(short, seen)
+        return
     noun = "held-out row" if short.holdout else "row"
     outcome = f"{predictor(short)} predicts " * (short.target is None) + title(short)
     selected = seen.covered + seen.wrongly_covered
@@ -106,6 +116,18 @@ def short_rule_reach(short: RuleRecord) -> Iterator[str]:
     if seen.class_rows:
         wanted = f"{counted(seen.class_rows, noun)} {_wanted(short)}"
         yield f"It finds {percent(seen.recall)} of the {wanted}."
+
+
+def estimate(rule: RuleRecord, seen: Coverage) -> str:
+    """The figures of a typical rule. Counts of drawn rows would look like a measurement."""
+    outcome = f"{predictor(rule)} predicts " * (rule.target is None) + title(rule)
+    text = f"Estimated: it agrees on about {percent(seen.fidelity, 0)} of rows."
+    if seen.precision is None or seen.recall is None:
+        return text
+    return (
+        f"{text} Where it holds, {outcome} about {percent(seen.precision, 0)} of the time. "
+        f"It finds about {percent(seen.recall, 0)} of the rows {_wanted(rule)}."
+    )
 
 
 def marks_missing(rule: RuleRecord) -> bool:
@@ -187,6 +209,8 @@ def evidence(rule: RuleRecord) -> str:
     where = "" if rule.where is None else f" where {rule.where.text}"
     if rule.scope == "space":
         return f"Proved for every possible input{where}{guessed(rule.space)}."
+    if rule.scope == "typical":
+        return f"Fitted to rows{where} that were drawn from the counts in the model's file."
     if rule.coverage is None:
         return f"Checked on the rows given{where}."
     rows = rule.coverage.rows
@@ -219,6 +243,8 @@ def _reach(rule: RuleRecord) -> Iterator[str]:
                 f"Covers about {percent(rule.support, 0)} of the training rows of class {label}, "
                 "as estimated from the trees."
             )
+    elif rule.scope == "typical":
+        yield estimate(rule, seen)
     elif rule.kind == "approximate":
         yield f"Agrees on {agreement(seen)}"
     elif rule.kind == "left":
@@ -340,14 +366,30 @@ def _held_out(rule: RuleRecord) -> Iterator[str]:
         yield f"Agrees on {agreement(seen, 'held-out row')}"
 
 
+def together(rules: RuleSetRecord) -> str | None:
+    """Each rule's own figures flatter what they do as one classifier."""
+    seen = rules[0]._origin.together if len(rules) > 1 else None
+    if seen is None:
+        return None
+    rows = counted(seen.rows, "held-out row" if seen.are_held_out else "row")
+    return (
+        f"Used together, these rules agree with {predictor(rules[0])} on {percent(seen.agreeing / seen.rows)} "
+        f"of {rows}, and give {seen.undecided:,} no class. For one list, use `extract-rules list`."
+    )
+
+
 def assumptions(rules: RuleSetRecord) -> list[str]:
     """What the rules take for granted, each thing once."""
-    return list(dict.fromkeys(line for rule in rules for line in _assumed(rule, rules.features)))
+    lines = (line for rule in rules for line in _assumed(rule, rules.features))
+    return list(dict.fromkeys(filter(None, [together(rules), *lines])))
 
 
 def _assumed(rule: RuleRecord, features: Sequence[Feature]) -> Iterator[str]:
     assumed = rule.space
     yield from _of_reading(assumed)
+    if rule.scope == "typical":
+        yield ESTIMATE_NOTE
+        return
     if rule.scope == "data":
         if rule.certificate is None or not rule.certificate.certified:
             yield "Nothing is promised about inputs other than these rows."
@@ -420,6 +462,14 @@ def rows_by_part(rule: RuleRecord) -> list[int]:
     if seen is None or len(seen.term_rows) != len(listed_parts(rule)):
         return []
     return [seen.rows - rows if rule.form == "cnf" else rows for rows in seen.term_rows]
+
+
+def part_labels(rule: RuleRecord) -> list[str]:
+    """`rows_by_part` in words."""
+    counts = rows_by_part(rule)
+    if rule.scope == "typical" and rule.coverage is not None:
+        return [f"~{percent(count / rule.coverage.rows, 0)} of rows" for count in counts]
+    return [f"{count:,} {'row ' if count == 1 else 'rows'}" for count in counts]
 
 
 def reach_of(other: Alternative, rule: RuleRecord) -> str:

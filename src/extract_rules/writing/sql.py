@@ -11,7 +11,7 @@ import numpy as np
 
 from extract_rules.logic.formulas import And, Formula, size
 from extract_rules.logic.literals import Function, Linear, Literal, Subject, Value
-from extract_rules.logic.precedence import precedence, single_condition
+from extract_rules.logic.precedence import Precedence, precedence, single_condition
 from extract_rules.logic.rule_record import RuleSetRecord
 from extract_rules.logic.space import FRACTION
 from extract_rules.wording import number_text
@@ -24,16 +24,17 @@ _TRUE, _FALSE = "1 = 1", "1 = 0"
 
 
 def render(rules: RuleSetRecord) -> str:
-    in_table = TableTests(rules.features)
-    casts = dict(_casts(rules))
-    casts |= {x: f"NULLIF({_name(x)}, {_value(marker)})" for x, marker in in_table.markers.items()}
-    language = Dialect(partial(_literal, casts=casts), "AND", "OR", _TRUE, _FALSE, "--")
-    condition = single_condition(rules)
+    language, condition = _dialect(rules), single_condition(rules)
     if condition is not None:
-        return f"WHERE {_condition(in_table(condition), language)}\n"
+        return f"WHERE {_condition(TableTests(rules.features)(condition), language)}\n"
     if all(rule.formula is None for rule in rules):
         return language.remarks(rules)
-    decision = precedence(rules)
+    return cases(precedence(rules), rules)
+
+
+def cases(decision: Precedence, rules: RuleSetRecord) -> str:
+    """The `rules` tell how the columns are read."""
+    in_table, language = TableTests(rules.features), _dialect(rules)
     lines = [
         f"    WHEN {language.expression(in_table(case.condition))} THEN {_value(case.label)}"
         for case in decision.cases
@@ -43,12 +44,18 @@ def render(rules: RuleSetRecord) -> str:
     )
 
 
+def _dialect(rules: RuleSetRecord) -> Dialect:
+    casts, markers = dict(_casts(rules)), TableTests(rules.features).markers
+    casts |= {x: f"NULLIF({_name(x)}, {_value(marker)})" for x, marker in markers.items()}
+    return Dialect(partial(_literal, casts=casts), "AND", "OR", _TRUE, _FALSE, "--")
+
+
 def _casts(rules: RuleSetRecord) -> Iterator[tuple[str, str]]:
     """Strict databases do not compare Booleans with numbers, and cast them only to integers."""
     for rule in rules:
         dummies = [name for group in rule.assumptions.theory.one_hot for name in group.columns]
         for name in (*rule.maybe_boolean, *dummies):
-            if rule.scope == "data" or name in dummies:
+            if rule.scope != "space" or name in dummies:
                 yield name, f"CAST({_name(name)} AS INTEGER)"
             else:
                 # The rule speaks of fractions too, which an integer would lose.

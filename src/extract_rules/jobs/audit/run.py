@@ -93,7 +93,7 @@ def audit(model: Any, data: Any = None, *, label: Value | None = None, **options
     >>> audit(tree, increasing="x0", label="yes").checks[0].outcomes
     ('yes', 'no')
     """
-    time_limit, auditing = Timing.among(options).time_limit, Auditing.among(options)
+    time_limit, auditing = Timing.among(options).seconds, Auditing.among(options)
     given: dict[PropertyName, Columns] = {
         "ignores": auditing.ignores,
         "increasing": auditing.increasing,

@@ -50,9 +50,7 @@ def explain_rows(
                 progress(len(finished), len(rows))
 
     batch_size = min(_LARGEST_BATCH, math.ceil(len(rows) / (workers * _BATCHES_PER_WORKER)))
-    schedule = Schedule(
-        running.time_limit, len(rows), workers, batch_size, _LEAST_DEADLINE, collect
-    )
+    schedule = Schedule(running.seconds, len(rows), workers, batch_size, _LEAST_DEADLINE, collect)
     collect({})
     work = partial(_explain_batch, job, uuid.uuid4())
     return finished, run_tasks(work, rows, schedule, collect, cores=workers, may_skip=True)

@@ -77,7 +77,7 @@ def class_formula(
     >>> len(class_formula(tree, label="out").parts)
     2
     """
-    time_limit = Timing.among(reading).time_limit
+    time_limit = Timing.among(reading).seconds
     selection = Selection.of(classifier_setting(model, None, reading), label, trees, paper=paper)
     return dnf(selection.all_terms(limit, Clock(time_limit)))
 

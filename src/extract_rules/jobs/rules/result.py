@@ -8,8 +8,8 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
 from extract_rules.errors import InputError
+from extract_rules.files import name_of, read_json
 from extract_rules.jobs.rules import page, text
-from extract_rules.logic.functions import Functions
 from extract_rules.logic.rule_record import RuleRecord, RuleSetRecord, as_rule_set
 from extract_rules.writing import latex, pandas_expression, rule_json, sql
 from extract_rules.writing.formats import RULE_FORMATS
@@ -76,7 +76,9 @@ class Rule(RuleRecord, _Rules):
 
     @classmethod
     def _of(cls, record: RuleRecord) -> Rule:
-        return cls(**{field.name: getattr(record, field.name) for field in fields(RuleRecord)})
+        values = {field.name: getattr(record, field.name) for field in fields(RuleRecord)}
+        values["typical"] = record.typical and cls._of(record.typical)
+        return cls(**values)
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,18 +98,10 @@ class RuleSet(RuleSetRecord, _Rules):
         return self.rules[index]
 
 
-def load_rules(path: str | os.PathLike[str], *, functions: Functions | None = None) -> RuleSet:
-    """The rules in a JSON file that `save` or the command wrote; `save` has an example.
-
-    `functions` supplies any named functions that they use.
-    """
-    return RuleSet._of(rule_json.load_rules(path, functions))
-
-
 def rules_from(source: object) -> RuleSet:
     """A rule, a set of rules, or the path of their JSON file, as a set of rules."""
     if isinstance(source, str | os.PathLike):
-        return load_rules(source)
+        return RuleSet._of(rule_json.read_rules(read_json(source), name_of(source)))
     if isinstance(source, RuleRecord | RuleSetRecord):
         return RuleSet._of(as_rule_set(source))
     raise InputError(

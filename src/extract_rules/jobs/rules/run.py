@@ -2,33 +2,39 @@
 
 from __future__ import annotations
 
-import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from extract_rules.check.claims import Claim, UnconfirmedError
 from extract_rules.errors import ExtractRulesWarning, InputError, Interrupted
+from extract_rules.jobs.compiling import compile_kernels
+from extract_rules.jobs.drawing import draw
 from extract_rules.jobs.options import Running
 from extract_rules.jobs.proofs.writing import check_proof_path, check_provable, with_proofs
 from extract_rules.jobs.rules.certification import Certification, plan_certification
-from extract_rules.jobs.rules.first_answer import FirstAnswer, is_open_ended, with_stand_ins
+from extract_rules.jobs.rules.first_answer import FirstAnswer, with_stand_ins
 from extract_rules.jobs.rules.options import Proving
 from extract_rules.jobs.rules.result import RuleSet
 from extract_rules.jobs.rules.searches import Progress, search_targets
+from extract_rules.jobs.rules.typical import LITTLE_SUPPORT, typical_rules, with_typical
 from extract_rules.logic.formulas import FALSE
 from extract_rules.logic.language import Language
-from extract_rules.logic.rule_record import Origin, RuleRecord, rule_set
+from extract_rules.logic.precedence import NO_CLASS
+from extract_rules.logic.rule_record import Origin, RuleRecord, RuleSetRecord, Together, rule_set
 from extract_rules.logic.space import closed_categories
 from extract_rules.logic.table import Table, holds
 from extract_rules.options import as_flags
 from extract_rules.pac.options import Certifying
 from extract_rules.problem.options import Wording
 from extract_rules.problem.preparation import prepare
+from extract_rules.problem.rule_rows import decide
 from extract_rules.problem.setting import Setting
 from extract_rules.problem.targets import Problem
+from extract_rules.search.answer import kernels_for
+from extract_rules.search.drawn_rows import why_no_rows
 from extract_rules.search.question import Question
 from extract_rules.search.space.proving import counterexample
 from extract_rules.search.space.widening import widest_space
@@ -41,6 +47,7 @@ from rule_solvers.clock import Clock
 _MOST_NODES_DRAWN = 1000
 """Putting a larger tree into words would slow every run, for a picture of its top alone."""
 _SECONDS_FOR_ADVICE = 2.0
+_SHARE_FOR_DRAWING, _SHARE_FOR_TYPICAL = 0.35, 0.05
 _ROW_NOTES = {
     "data": "It may be a coincidence of the table, and not why this row got its class. For a "
     "reason that is tested against the model, use `extract-rules explain`.",
@@ -54,46 +61,63 @@ def run(
     label: object,
     options: Mapping[str, Any],
     progress: Progress | None = None,
+) -> RuleSet:
+    """The rules that the options ask for, of one class or (with no label) of each."""
+    question = question_in(options, has_rows=data is not None)
+    if (proof := Proving.among(options).proof) is not None:
+        check_proof_path(proof, [model, data, *(x for k, x in options.items() if k != "proof")])
+    return answer(prepare(model, data, options), question, label, options, progress)
+
+
+def question_in(options: Mapping[str, Any], *, has_rows: bool) -> Question:
+    """With no rows, a rule that may err is fitted to drawn ones."""
+    sizes = (options.get(name) is not None for name in ("budget", "min_fidelity", "min_precision"))
+    may_err = options.get("weak") is None and (any(sizes) or options.get("frontier"))
+    usual = "data" if has_rows or may_err else "space"
+    question = Question.among({**options, "scope": options.get("scope") or usual})
+    if not has_rows and (options.get("scope") == "data" or question.weights is not None):
+        name = "weights" if question.weights else "scope='data'"
+        raise InputError(f"`{name}` needs rows: add `data`")
+    if not has_rows and question.min_support is not None:
+        raise InputError("`min_support` counts rows: add `data`")
+    return question
+
+
+def answer(
+    prepared: Problem,
+    asked: Question,
+    label: object,
+    options: Mapping[str, Any],
+    progress: Progress | None = None,
     *,
     for_reading: bool = False,
 ) -> RuleSet:
-    """The rules that the options ask for, of one class or (with no label) of each.
-
-    `for_reading` spends part of the time on stand-ins for a strong rule that nobody could read.
-    """
-    scope = options.get("scope") or ("space" if data is None else "data")
-    question, running = Question.among({**options, "scope": scope}), Running.among(options)
-    certifying = Certifying.among(options)
-    if (proof := Proving.among(options).proof) is not None:
-        check_proof_path(proof, [model, data, *(x for k, x in options.items() if k != "proof")])
-    prepared = prepare(model, data, options)
-    setting, asked = prepared.setting, question
-    question = _with_row_found(question, setting)
+    """`for_reading` gives stand-ins for a strong rule that nobody could read."""
+    setting, running, proof = prepared.setting, Running.among(options), Proving.among(options).proof
+    question = _with_row_found(asked, setting)
     targets = _targets(prepared, question, label)
     if question.scope == "space":
         targets = [on_trees(target) for target in targets]
         if options.get("one_hot") is None:
             _hint_at_dummies(setting)
-    plan = plan_certification(prepared, targets, question, certifying)
+    plan = plan_certification(prepared, targets, question, Certifying.among(options))
     if proof is not None:
         is_split = plan.setting.rows is not setting.rows
         check_provable(plan.setting, plan.question, targets[0], is_split=is_split)
-    for_reading = for_reading and proof is None and is_open_ended(plan.question, targets)
     if for_reading:
-        first = FirstAnswer(plan.setting, plan.question, running, progress)
+        may_draw = options.get("scope") is None and why_no_rows(setting) is None
+        first = FirstAnswer(plan.setting, plan.question, running, progress, may_draw)
         searched, interrupted = first.search(targets), first.interrupted
     else:
-        searched, interrupted = search_targets(
-            plan.setting, plan.question, targets, running, progress
-        )
-    doubted = [i for i, its in enumerate(searched) if _is_none_by_a_guess(its[0])]
+        searched, interrupted = _searched(plan.setting, plan.question, targets, running, progress)
+    doubted = [i for i, its in enumerate(searched) if its and _is_none_by_a_guess(its[0])]
     if doubted and not interrupted:
         opened = plan.setting.under(plan.setting.assumptions.opened)
         again, interrupted = search_targets(
             opened, plan.question, [targets[i] for i in doubted], running, progress
         )
         searched = [again.pop(0) if i in doubted else its for i, its in enumerate(searched)]
-    clock = Clock(min(running.time_limit, _SECONDS_FOR_ADVICE))
+    clock = Clock(min(running.seconds, _SECONDS_FOR_ADVICE))
     found: dict[Target, list[RuleRecord]] = {}
     for target, its in zip(targets, searched, strict=True):
         its = [_with_goal(_unless_guessed(rule), asked) for rule in its]
@@ -102,18 +126,47 @@ def run(
             its = [_widened(rule, setting.under(rule.assumptions), target, part) for rule in its]
         found[target] = [_with_notes(rule, prepared) for rule in its]
     if proof is not None and not interrupted:
-        found, interrupted = with_proofs(proof, setting, found, running.time_limit)
+        found, interrupted = with_proofs(proof, setting, found, running.seconds)
     origin = replace(
         _origin(prepared, targets[0], plan),
-        model_name=Path(model).name if isinstance(model, str | os.PathLike) else None,
+        model_name=prepared.model_name,
         title=Wording.among(options).title,
     )
     rules = rule_set(plan.finish(found), origin)
     if for_reading:
         rules = replace(rules, rules=tuple(with_stand_ins(rules.rules)))
+    if together := _together(rules, targets, plan):
+        rules = rule_set(rules, replace(origin, together=together))
     if interrupted:
         raise Interrupted(RuleSet._of(rules))
     return RuleSet._of(rules)
+
+
+def _searched(
+    setting: Setting,
+    question: Question,
+    targets: Sequence[Target],
+    running: Running,
+    progress: Progress | None,
+) -> tuple[list[list[RuleRecord]], bool]:
+    if setting.rows is None and question.scope == "data":
+        return typical_rules(draw(setting, question.seed), question, targets, running, progress)
+    is_one_term = question.weak == "right" and question.top is None and not question.trades_size
+    if setting.rows is not None or not is_one_term or why_no_rows(setting):
+        return search_targets(setting, question, targets, running, progress)
+    compile_kernels([*kernels_for(question), "lists"])
+    clock, drawn = Clock(running.seconds), None
+    with suppress(InputError):
+        drawn = draw(setting, question.seed, _SHARE_FOR_DRAWING * running.seconds)
+    # A draw that was cut short may still guide the search, but gives no estimate.
+    drawn = drawn if clock.remaining > (1 - _SHARE_FOR_DRAWING) * running.seconds else None
+    seconds = clock.remaining * (1 if drawn is None else 1 - _SHARE_FOR_TYPICAL)
+    found, interrupted = search_targets(setting, question, targets, running, progress, seconds)
+    for target, its in zip(targets, found, strict=True):
+        if drawn and not interrupted and its[0].size and (its[0].support or 0) < LITTLE_SUPPORT:
+            seconds = _SHARE_FOR_TYPICAL * running.seconds / len(targets)
+            its[0] = with_typical(its[0], drawn, question, target, running, seconds)
+    return found, interrupted
 
 
 def _with_row_found(question: Question, setting: Setting) -> Question:
@@ -150,6 +203,25 @@ def _origin(prepared: Problem, target: Target, plan: Certification) -> Origin:
     )
 
 
+def _together(
+    rules: RuleSetRecord, targets: Sequence[Target], plan: Certification
+) -> Together | None:
+    """Only where it is news: exact rules agree on the rows that they were made for."""
+    rows = plan.setting.rows if plan.holdout is None else plan.holdout.rows
+    kinds = {rule.kind for rule in rules if rule.formula is not None}
+    may_err = kinds == {"approximate"} or (kinds == {"strong"} and plan.holdout is not None)
+    if rows is None or not may_err or not 1 < len(rules) == len(targets) == len(rules.classes):
+        return None
+    if plan.question.frontier or {x.label for x in targets} != set(rules.classes):
+        return None
+    winners, _ = decide(rules, rows)
+    agreeing = sum(
+        (x.mask(rows) & (winners == rules.classes.index(x.label))).sum() for x in targets
+    )
+    undecided = int((winners == NO_CLASS).sum())
+    return Together(len(rows), int(agreeing), undecided, plan.holdout is not None)
+
+
 def _with_notes(rule: RuleRecord, prepared: Problem) -> RuleRecord:
     return replace(rule, notes=(*rule.notes, *prepared.notes))
 
@@ -161,7 +233,10 @@ def _with_goal(rule: RuleRecord, question: Question) -> RuleRecord:
         rule = replace(rule, language=replace(rule.language, neighbours=False))
     goals, by_weight = [], " by weight" * rule.language.is_weighted
     if question.min_fidelity is not None:
-        goals.append(f"agrees on at least {100 * question.min_fidelity:g}% of the rows{by_weight}")
+        rows = "drawn rows" if rule.scope == "typical" else "rows"
+        goals.append(
+            f"agrees on at least {100 * question.min_fidelity:g}% of the {rows}{by_weight}"
+        )
     if question.min_coverage is not None:
         goals.append(f"covers at least {100 * question.min_coverage:g}% of the class{by_weight}")
     if question.row is not None:
@@ -187,13 +262,15 @@ def _is_none_by_a_guess(rule: RuleRecord) -> bool:
 
 def _unless_guessed(rule: RuleRecord) -> RuleRecord:
     space = rule.assumptions
-    if rule.status != "none" or rule.scope == "data" or not (space.guesses or space.unnamed):
+    if rule.status != "none" or rule.scope != "space" or not (space.guesses or space.unnamed):
         return rule
     note = f"It is ruled out only on the inputs{guessed(space)}."
     return replace(rule, status="unknown", notes=(note,), _never_holds=False)
 
 
 def _widened(rule: RuleRecord, setting: Setting, target: Target, clock: Clock) -> RuleRecord:
+    if rule.scope != "space":
+        return rule
     if rule.formula is not None:
         space = widest_space(setting, rule, target, clock)
         rule = replace(rule, proved_for=None if space == rule.assumptions else space)

@@ -14,13 +14,12 @@ from extract_rules.logic.theory import OneHot
 from extract_rules.options import as_flags
 from extract_rules.wording import counted, printable
 from extract_rules.writing import frontiers, rates, sentences
+from extract_rules.writing.columns import INDENT, aligned, wrapped
 from extract_rules.writing.phrases import MARKED, Phraser, RulePhraser
 
 _READABLE_TERMS = 12
 _TERMS_OF_A_LONG_RULE = 8
 _FRONTIER_FORMULA_WIDTH = 110
-_INDENT = "    "
-_WIDTH = 100
 
 
 def render(rules: RuleSetRecord, *, complete: bool = False) -> str:
@@ -97,7 +96,7 @@ def _formula(rule: RuleRecord, complete: bool) -> Iterator[str]:
         yield from _parts(rule, parts[:shown], phraser)
         if shown < len(parts):
             rest = counted(len(parts) - shown, f"more {sentences.group_noun(rule)}")
-            yield f"{_INDENT}... and {rest}. To see them all, write the rule to a file with -o."
+            yield f"{INDENT}... and {rest}. To see them all, write the rule to a file with -o."
     if sentences.marks_missing(rule):
         yield sentences.MISSING_NOTE
 
@@ -111,32 +110,26 @@ def _rule(rule: RuleRecord, complete: bool) -> Iterator[str]:
     if rule.alternatives:
         yield "Longer rules that cover more:"
         yield from _alternatives(rule, rule.alternatives, RulePhraser(rule, MARKED))
+    if (short := rule.typical) is not None:
+        yield f"\n{sentences.TYPICAL_OPENING}"
+        yield from _formula(short, complete)
+        yield from map(printable, (*sentences.short_rule_reach(short), *short.notes))
 
 
 def _parts(rule: RuleRecord, parts: Sequence[Formula], phraser: Phraser) -> Iterator[str]:
     counts = sentences.rows_by_part(rule)[: len(parts)]
     if not counts:
-        return (_wrapped(_INDENT, phraser.pieces(part)) for part in parts)
+        return (wrapped(INDENT, phraser.pieces(part)) for part in parts)
     if shares := rates.by_term(rule):
         texts = map(phraser.formula, parts)
         rows = [
             [f"{count:,}", *cells] for count, *cells in zip(counts, shares, texts, strict=False)
         ]
-        return _aligned([["rows", rates.heading(rule), "term"], *rows])
+        return aligned([["rows", rates.heading(rule), "term"], *rows])
     verb = "rules out " * isinstance(rule.formula, And)
-    width = len(f"{max(counts):,}")
-    openings = (f"{_INDENT}{verb}{n:>{width},} {'row ' if n == 1 else 'rows'}   " for n in counts)
-    return map(_wrapped, openings, map(phraser.pieces, parts))
-
-
-def _wrapped(opening: str, pieces: Sequence[str]) -> str:
-    """A term on as many lines as it needs, each further one starting with its `and`."""
-    lines = [opening + pieces[0]]
-    for piece in pieces[1:]:
-        if len(lines[-1]) + len(piece) >= _WIDTH:
-            lines.append(" " * (len(opening) + 1))
-        lines[-1] += f" {piece}"
-    return "\n".join(lines)
+    labels = sentences.part_labels(rule)[: len(parts)]
+    openings = (f"{INDENT}{verb}{x:>{max(map(len, labels))}}   " for x in labels)
+    return map(wrapped, openings, map(phraser.pieces, parts))
 
 
 def _alternatives(
@@ -150,7 +143,7 @@ def _alternatives(
         ]
         for other in others
     ]
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def _frontier(rules: Sequence[RuleRecord], complete: bool) -> Iterator[str]:
@@ -163,7 +156,7 @@ def _frontier(rules: Sequence[RuleRecord], complete: bool) -> Iterator[str]:
         text if complete or len(text) <= _FRONTIER_FORMULA_WIDTH else "(long)" for text in texts
     ]
     rows = [[*row, text] for row, text in zip(figures, shown, strict=True)]
-    yield from _aligned([[*header, "rule"], *rows])
+    yield from aligned([[*header, "rule"], *rows])
     if any(map(sentences.marks_missing, rules)):
         yield sentences.MISSING_NOTE
     yield frontiers.claim(rules)
@@ -172,11 +165,3 @@ def _frontier(rules: Sequence[RuleRecord], complete: bool) -> Iterator[str]:
         yield as_flags(
             "To see a long rule, give its size as `budget`, or write all to a file with -o."
         )
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """A table whose columns are flush right, but for the last."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for *cells, last in rows:
-        padded = [cell.rjust(width) for cell, width in zip(cells, widths, strict=False)]
-        yield _INDENT + "   ".join([*padded, last])

@@ -12,13 +12,17 @@ from numpy.typing import NDArray
 from extract_rules.errors import InputError
 from extract_rules.jobs.surrogate import page, text
 from extract_rules.logic.certificates import Certificate
+from extract_rules.logic.formulas import And, Formula
+from extract_rules.logic.precedence import Precedence, Ruling
+from extract_rules.logic.rule_record import RuleSetRecord, bare_rule
+from extract_rules.logic.space import Assumptions
 from extract_rules.models import importing
 from extract_rules.models.files import tree_file
 from extract_rules.models.given_names import Names, with_given_names
 from extract_rules.tables.reading import read_table
 from extract_rules.trees.decision import Leaf, majority, size_of
 from extract_rules.trees.model import Model
-from extract_rules.writing import graphviz
+from extract_rules.writing import graphviz, sql
 from extract_rules.writing.formats import (
     TREE_FORMATS,
 )
@@ -66,12 +70,14 @@ class _Tree(Result):
         return None if len(self._model.written_trees) > 1 else super()._repr_html_()
 
     def _as(self, format: str) -> str:
+        if format == "sql":
+            return _as_sql(self._written)
         return graphviz.render(sketch(self._model)) if format == "dot" else super()._as(format)
 
     @property
     def _written(self) -> Model:
         if not self._model.written_trees:
-            raise InputError("a model that was fitted elsewhere can only be drawn: use html, dot")
+            raise InputError("a model that was fitted elsewhere can only be drawn: use html or dot")
         return self._model
 
 
@@ -118,6 +124,25 @@ class Surrogate(Model, _Tree):
         if (file := state.pop("_file", None)) is not None:
             state |= {"written_trees": file.trees, "extra_letters": file.letters}
         vars(self).update(state)
+
+
+def _as_sql(model: Model) -> str:
+    """Once a test's yes side is written, what follows need not repeat that it failed."""
+    if len(model.written_trees) > 1:
+        raise InputError(
+            "only a single tree can be written as SQL: for a forest, use `extract-rules list`"
+        )
+    tree, cases = model.written_trees[0], []
+    pending: list[tuple[int, tuple[Formula, ...]]] = [(0, ())]
+    while pending:
+        index, passed = pending.pop()
+        if isinstance(node := tree[index], Leaf):
+            cases.append(Ruling(And(passed), node.label))
+        else:
+            pending += [(node.no, passed), (node.yes, (*passed, node.test))]
+    rule = bare_rule(And(()), assumptions=Assumptions(theory=model.theory))
+    rules = RuleSetRecord((rule,), model.ensemble.classes, model.ensemble.features)
+    return sql.cases(Precedence(tuple(cases[:-1]), cases[-1].label), rules)
 
 
 def as_surrogate(model: Model) -> Model:

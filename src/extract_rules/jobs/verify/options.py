@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from extract_rules.jobs.options import Timing
-from extract_rules.logic.kinds import Scope
+from extract_rules.logic.kinds import AskedScope
 from extract_rules.logic.literals import Value
 from extract_rules.options import (
     SHARE,
@@ -25,8 +25,8 @@ class Verifying(Options):
         "Check one direction only.",
         shown_default="a saved rule's kind, else strong",
     )
-    scope: Scope | None = option(
-        one_of(Scope),
+    scope: AskedScope | None = option(
+        one_of(AskedScope),
         None,
         "The rows, or every possible input.",
         shown_default="a saved rule's own, else by `data`",

@@ -24,8 +24,11 @@ from extract_rules.check.verdicts import (
 from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.files import name_of, parse_json, read_text
 from extract_rules.jobs.compiling import compile_kernels
+from extract_rules.jobs.lists.record import ListRecord
 from extract_rules.jobs.options import Timing
+from extract_rules.jobs.output import saved_rules
 from extract_rules.jobs.scheduler import within
+from extract_rules.jobs.verify.lists import check_list
 from extract_rules.jobs.verify.options import VerifyArguments, Verifying
 from extract_rules.jobs.verify.result import Verdict
 from extract_rules.logic.formulas import And, Formula, Or, map_literals
@@ -49,7 +52,6 @@ from extract_rules.search.question import UNNAMED_WEIGHTS, Question, Weak
 from extract_rules.search.space.proving import counterexample
 from extract_rules.trees.target import Target, on_trees
 from extract_rules.wording import printable, quoted, value_text
-from extract_rules.writing import rule_json
 from extract_rules.writing.sentences import SYMBOLS, guessed
 from rule_solvers.clock import Clock
 
@@ -86,7 +88,7 @@ def verify(
     >>> verify(tree, "x0 >= 2", label="high", weak="right").counterexample.predicted
     'low'
     """
-    time_limit, asked = Timing.among(reading).time_limit, Verifying.among(reading)
+    time_limit, asked = Timing.among(reading).seconds, Verifying.among(reading)
     weak, scope, min_fidelity = asked.weak, asked.scope, asked.min_fidelity
     if min_fidelity is not None:
         Question(min_fidelity=min_fidelity, scope="space" if data is None else scope or "data")
@@ -94,6 +96,8 @@ def verify(
     options = {name: value for name, value in reading.items() if value is not None}
     functions = options.get("functions") or {}
     given = _read(rule, functions)
+    if isinstance(given, ListRecord):
+        return Verdict((check_list(model, data, given, options, min_fidelity),))
     if isinstance(given, RuleSetRecord):
         recorded = recorded_options(given, model, options)
         # Of all that a rule claims, only a least precision depends on the weights.
@@ -122,10 +126,10 @@ class _Text:
     origin: str
 
 
-def _read(rule: object, functions: Functions) -> RuleSetRecord | Formula | _Text:
+def _read(rule: object, functions: Functions) -> RuleSetRecord | ListRecord | Formula | _Text:
     if isinstance(rule, RuleRecord):
         return as_rule_set(rule)
-    if isinstance(rule, RuleSetRecord | Literal | And | Or):
+    if isinstance(rule, RuleSetRecord | ListRecord | Literal | And | Or):
         return rule
     if not isinstance(rule, str | os.PathLike):
         raise InputError(f"a {type(rule).__name__} is not a rule: pass a Rule, a file or its text")
@@ -135,9 +139,7 @@ def _read(rule: object, functions: Functions) -> RuleSetRecord | Formula | _Text
     if not text.strip():
         raise InputError(f"{origin} is empty: give a saved rule, or a formula")
     if text.lstrip().startswith(("{", "[")):
-        if rule == "-":
-            return rule_json.rules_from_json(parse_json(text, origin), functions)
-        return rule_json.load_rules(rule, functions)
+        return saved_rules(parse_json(text, origin), origin, functions)
     return _Text(text, origin)
 
 
@@ -220,7 +222,11 @@ def _saved_tasks(
             continue
         formula = _with_markers(bind(rule.formula, options.get("functions") or {}), rule, targets)
         fidelity = rule.coverage.fidelity if rule.coverage else None
-        kind, where, own = weak or rule.kind, scope or rule.scope, under(rule.space, rule.scope)
+        kind, where, own = (
+            weak or rule.kind,
+            scope or _checked_on(rule),
+            under(rule.space, rule.scope),
+        )
         _compare_hashes(own.setting, rule, same_rows=where == "data" and min_fidelity is None)
         task = _task(own.setting, formula, kind, own.of_rule(rule), where, min_fidelity, fidelity)
         if where == rule.scope == "space" and "one_hot" not in options:
@@ -233,6 +239,10 @@ def _saved_tasks(
         which = "" if label is None else f" for class {quoted(label)}"
         raise InputError(f"there is no rule{which} to check: extract one first")
     return tasks
+
+
+def _checked_on(rule: RuleRecord) -> Scope:
+    return "data" if rule.scope == "typical" else rule.scope
 
 
 def _with_markers(formula: Formula, rule: RuleRecord, targets: Problem) -> Formula:

@@ -4,7 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from extract_rules.check.verdicts import Check, Counterexample
 from extract_rules.logic.formulas import size
-from extract_rules.logic.rule_record import Objective, Provenance, RuleRecord, RuleSetRecord
+from extract_rules.logic.rule_record import (
+    RuleRecord,
+    RuleSetRecord,
+    bare_rule,
+)
 from extract_rules.wording import counted, percent, value_text
 from extract_rules.writing import sentences
 from extract_rules.writing.phrases import RulePhraser
@@ -36,6 +40,8 @@ def _lines(check: Check) -> Iterator[str]:
 
 def headline(check: Check) -> str:
     rule, shown = _as_rule(check), "(not read)"
+    if check.is_list:
+        return f"{sentences.capitalised(sentences.title(rule))}, of {counted(rule.size or 0, 'literal')}"
     if check.formula is not None:
         shown = f"({counted(size(check.formula), 'literal')})"
         if size(check.formula) <= _READABLE_LITERALS:
@@ -46,6 +52,8 @@ def headline(check: Check) -> str:
 def outcome(check: Check) -> str:
     if check.status == "unknown":
         return "Unknown: neither proved nor refuted."
+    if check.is_list and check.errors is None:
+        return f"{check.status.capitalize()}."
     if check.rows is None or check.errors is None:
         proved = f"Holds: proved for every possible input{sentences.guessed(check.assumptions)}."
         return proved if check.status == "holds" else "Refuted."
@@ -73,16 +81,5 @@ def refutation(check: Check, example: Counterexample) -> str:
 
 
 def _as_rule(check: Check) -> RuleRecord:
-    return RuleRecord(
-        label=check.label,
-        target=check.target,
-        kind=check.kind,
-        scope=check.scope,
-        form="any",
-        formula=check.formula,
-        status="feasible",
-        objective=Objective("literals", "min", None, None),
-        lower_bound=None,
-        assumptions=check.assumptions,
-        provenance=Provenance(version=""),
-    )
+    names = ("label", "target", "kind", "scope", "assumptions")
+    return bare_rule(check.formula, **{name: getattr(check, name) for name in names})

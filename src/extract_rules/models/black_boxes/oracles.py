@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from extract_rules.errors import InputError
+from extract_rules.errors import InputError, NotClassesError
 from extract_rules.logic.literals import Value
 from extract_rules.logic.table import Table, is_missing, plain_value
 from extract_rules.models.black_boxes.given_rows import given_rows, recorded_labels
@@ -93,7 +93,7 @@ class Oracle:
         elif isinstance(label, float) and not label.is_integer():
             label = None
         if label is None:
-            raise InputError(
+            raise NotClassesError(
                 f"the black box answered {quoted(answer)}, which is not a class: it must be a "
                 "classifier, and give labels, not scores; rules for numbers need `above` or `below`"
             )

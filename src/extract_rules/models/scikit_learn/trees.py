@@ -247,7 +247,7 @@ def _split_tree(estimator: Any) -> SplitTree:
         edge=float32_edge(_float32_at_or_below(nodes["threshold"])),
         missing_left=nodes["missing_go_to_left"] != 0,
         scores=np.array(state["values"][:, 0, :], dtype=np.float64),
-        samples=nodes["weighted_n_node_samples"].copy(),
+        samples=nodes["n_node_samples"].astype(np.float64),
         left_codes=_category_tests(nodes, getattr(estimator, "is_categorical_", None)),
         saw_gaps=gaps_go_to_fewer(
             *(

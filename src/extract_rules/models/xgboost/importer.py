@@ -35,6 +35,7 @@ from extract_rules.models.xgboost.categories import (
 from extract_rules.models.xgboost.files import read_xgboost_file
 from extract_rules.models.xgboost.ubjson import UBJSON_START, parse_ubjson
 from extract_rules.models.xgboost.versions import dart_weights, tree_model
+from extract_rules.trees.ensemble import Counting
 from extract_rules.trees.link import Link, Step
 from extract_rules.trees.vote import ProbabilityVote, Vote
 from extract_rules.wording import quoted
@@ -50,6 +51,7 @@ _CUTOFFS = {
     "binary:hinge": 0.0,
 }
 _SOFTMAX = {"multi:softprob": "c_softmax", "multi:softmax": "softmax"}
+_CURVED_BY_ERROR = ("reg:squaredlogerror", "reg:pseudohubererror")
 _SINGLE = Step("float32")
 _SIGMOID = (
     Step("multiply", -1.0),
@@ -146,7 +148,14 @@ class XGBoost(Importer):
         )
         labels = getattr(estimator, "saved_labels_", tuple(range(classes)) if classes > 1 else ())
         return SplitForest(
-            trees, columns, labels, vote, accepts_missing=True, single_precision=True, link=link
+            trees,
+            columns,
+            labels,
+            vote,
+            accepts_missing=True,
+            single_precision=True,
+            link=link,
+            counting=_counting(learner, model),
         )
 
     def prepared(self, estimator: Any, inputs: Any) -> tuple[Any, Any]:
@@ -206,6 +215,23 @@ def _vote_and_link(document: Any, estimator: Any) -> tuple[Vote, Link]:
     if objective == "multi:softprob":
         return ProbabilityVote(base, precision="float32"), link
     return Vote(base, precision="float32"), link if is_wrapper else no_link
+
+
+def _counting(learner: Any, model: Any) -> Counting:
+    objective = learner["objective"]
+    name, per_round = objective["name"], int(np.diff(model["iteration_indptr"])[:1].sum()) or 1
+    settings = {x: part[x] for part in objective.values() if isinstance(part, dict) for x in part}
+    if name in _SOFTMAX:
+        return Counting("softmax", trees_per_round=per_round)
+    if "logi" in name:
+        weight = float(settings.get("scale_pos_weight", 1))
+        return Counting("logistic", trees_per_round=per_round, positive_weight=weight)
+    if name in ("count:poisson", "reg:tweedie"):
+        rate = 2 - float(settings.get("tweedie_variance_power", 1))
+        return Counting("exponential", rate, per_round)
+    if name.startswith(("rank:", "survival:")) or name in _CURVED_BY_ERROR:
+        return Counting(doubt=f"its objective, {name}, counts rows by their true answers")
+    return Counting()
 
 
 def _base_margins(document: Any) -> tuple[float, ...]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from extract_rules.logic.formulas import Formula, size
+from extract_rules.logic.formulas import Formula, dnf, size
 from extract_rules.logic.literals import Literal
 from extract_rules.logic.measure import row_weights
 from extract_rules.logic.rule_record import Objective
@@ -16,12 +16,13 @@ from extract_rules.problem.setting import Setting
 from extract_rules.search.finding import Finding
 from extract_rules.search.language import language_of
 from extract_rules.search.question import Question
-from extract_rules.search.rows.budget import traded_on_rows
+from extract_rules.search.rows.list_question import ListQuestion
 from extract_rules.search.rows.row_question import RowQuestion
 from extract_rules.trees.target import Target
 from rule_solvers.clock import Clock
+from rule_solvers.lists.search import ListSearch
 
-_MOST_ROWS = 4000
+_MOST_ROWS = 9000
 _MOST_CATEGORIES_NAMED = 7
 _WORTH_OF_A_LITERAL = 0.01
 """The share of a constant answer's errors that each literal must remove."""
@@ -49,16 +50,21 @@ def short_on_rows(setting: Setting, question: Question, target: Target, clock: C
         setting.model, setting.assumptions, rows.take(places), setting.versus, letters
     )
     on_rows = RowQuestion(sample, target, language_of(setting, question), weighs_errors=True)
-    found = traded_on_rows(on_rows, replace(question, frontier=True), clock)
+    binned = on_rows.with_neighbours(question.seed) if question.neighbours else on_rows.problem
+    asked = ListQuestion.for_rule(binned, question.penalty)
+    search = ListSearch(asked.problem, question.seed, question.threads)
+    formulas = [dnf(asked.terms(x)) for x in search.at_each_size(question.budget or 0, clock, 1)]
     weights = row_weights(rows.weights, in_class, balanced=question.balanced)
 
-    def errors(formula: Formula) -> float:
-        return float(weights[holds(formula, rows) != in_class].sum())
+    def errors(formula: Formula, penalty: float = 1.0) -> float:
+        costs = weights * np.where(in_class, 1.0, penalty)
+        return float(costs[holds(formula, rows) != in_class].sum())
 
     constant = min(weights[in_class].sum(), weights[~in_class].sum())
     price = max(_WORTH_OF_A_LITERAL * constant, _LEAST_ROWS_FOR_A_LITERAL * weights.mean())
-    formulas = [x.formula for x in found if x.formula is not None]
-    best = min(formulas, key=lambda formula: errors(formula) + price * size(formula))
+    best = min(
+        formulas, key=lambda formula: errors(formula, question.penalty) + price * size(formula)
+    )
     objective = Objective("errors", "min", errors(best), None)
     return Finding(formula=best, status="feasible", objective=objective, budget=size(best))
 

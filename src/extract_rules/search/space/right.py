@@ -13,6 +13,7 @@ from extract_rules.logic.rule_record import Alternative
 from extract_rules.logic.table import holds
 from extract_rules.options import as_flags
 from extract_rules.problem.target_words import stated
+from extract_rules.search.drawn_rows import has_counts
 from extract_rules.search.finding import Finding, impossible, smallest
 from extract_rules.search.question import Question
 from extract_rules.search.space.domain import Points
@@ -96,8 +97,7 @@ def _alternative(search: TermSearch, box: Box) -> Alternative:
     setting = problem.setting
     if setting.rows is not None:
         return Alternative(term, covered=class_rows_covered(problem, dnf([term])))
-    has_counts = any(tree.samples.any() for tree in setting.ensemble.trees)
-    can_tell = has_counts and search.rows.size > 0 and not problem.space.derived
+    can_tell = has_counts(setting.ensemble) and search.rows.size > 0 and not problem.space.derived
     return Alternative(term, support=search.share_covered(box) if can_tell else None)
 
 

@@ -10,13 +10,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from extract_rules.logic.formulas import And
+from extract_rules.search.drawn_rows import guiding_points
 from extract_rules.search.question import Question
 from extract_rules.search.space.domain import Points
 from extract_rules.search.space.input_solver import InputSolver
 from extract_rules.search.space.proposals import SatProposer
 from extract_rules.search.space.side_search import until_stopped
 from extract_rules.search.space.space_problem import SpaceProblem, SpaceProblems
-from extract_rules.search.space.typical import typical_points
 from rule_solvers.clock import Clock
 from rule_solvers.problem import Box
 from rule_solvers.reach.cells import Ints
@@ -176,7 +176,7 @@ class TermSearch:
                 finder = self.problems.wide.side_search(not self.inside).twin().finder
                 estimator = Estimator(self.language, finder)
                 self._wide = WideTerms(estimator, self.rows, self._floor, longest)
-                self._wide.search(clock, _WORK_FOR_WIDE_TERMS)
+                self._wide.search(clock, _WORK_FOR_WIDE_TERMS // (5 if clock.stops_early else 1))
 
     @cached_property
     def _widest(self) -> WidestTerm:
@@ -238,7 +238,7 @@ class TermSearch:
     def _rows(self, clock: Clock) -> Ranks:
         problem = self.problems.narrow
         if problem.setting.rows is None:
-            rows = typical_points(problem.sampler, problem.predictor.forest, clock)
+            rows = guiding_points(problem.setting, problem.space, problem.seed, clock)
         else:
             rows = problem.rows
         rows = rows[problem.side_search(self.inside).side.holds(rows)]

@@ -1,0 +1,1 @@
+"""Decision lists: the first case whose term holds gives the answer."""

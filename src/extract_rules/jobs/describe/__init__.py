@@ -1,0 +1,1 @@
+"""The first answer: what a model is, what it leans on, and a short rule or list."""

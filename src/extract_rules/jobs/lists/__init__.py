@@ -1,0 +1,1 @@
+"""`list`: one decision list for a whole classifier or regressor."""
