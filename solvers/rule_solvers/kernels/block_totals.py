@@ -35,6 +35,7 @@ class Sweeper:
             self._arrays: list[Any] = [np.array(array, order="C") for array in arrays]
             self._passing = np.empty((len(forest.tests), _BLOCK), np.uint8)
             self._kinds = np.empty(len(forest.tests), np.uint8)
+            self._last = np.zeros((forest.tests[:, 0].max(initial=0) + 1, _BLOCK + 1), np.int32)
             self._scratch = np.empty((2, _BLOCK), np.uint8)
 
     def totals(self, cells: _Ints, base: _Floats, *, single_precision: bool) -> _Floats:
@@ -46,7 +47,7 @@ class Sweeper:
         cells, passing, kinds = np.require(cells, np.int32, ["C", "W"]), self._passing, self._kinds
         for first in range(0, cells.shape[1], _BLOCK):
             size = min(_BLOCK, cells.shape[1] - first)
-            _test_all(tests, members, cells, first, size, passing, kinds)
+            _test_all(tests, members, cells, first, size, self._last, passing, kinds)
             _add_all(
                 (starts, nodes, passing, kinds),
                 scores,
@@ -67,13 +68,30 @@ def _test_all(
     cells: _Ints,
     first: int,
     size: int,
+    earlier: _Ints,
     passing: _Bytes,
     kinds: _Bytes,
 ) -> None:
+    """Each axis of `earlier` has the cells of the last block, and then their number."""
+    for axis in range(len(earlier)):
+        column, before, differs = cells[axis, first : first + size], earlier[axis], np.int32(0)
+        for k in range(size):
+            differs |= before[k] ^ column[k]
+            before[k] = column[k]
+        before[_BLOCK] = size if differs or abs(before[_BLOCK]) != size else -size
     for test in range(len(tests)):
+        if earlier[tests[test, 0], _BLOCK] < 0:
+            continue
         column, passes = cells[tests[test, 0], first : first + size], passing[test]
         last, missing, offset = tests[test, 1], tests[test, 2], tests[test, 4]
-        if offset >= 0:
+        if offset >= 0 and missing < 32:
+            # Shifts are vectorised, and looking up is not.
+            bits = np.uint32(0)
+            for cell in range(missing + 1):
+                bits = np.uint32(bits | members[offset + cell] << cell)
+            for k in range(size):
+                passes[k] = np.uint32(bits >> np.uint32(column[k] & 31)) & np.uint32(1)
+        elif offset >= 0:
             for k in range(size):
                 passes[k] = members[np.uint32(offset + column[k])]
         else:

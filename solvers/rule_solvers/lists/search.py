@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -61,8 +62,9 @@ class ListSearch:
                 work = min(_LONGEST_RUN, _FIRST_STEPS_PER_TEST * budget * step << min(turn, 6))
                 heat, before = _HEATS[turn % len(_HEATS)] / (budget + 2), sample.loss(best)
                 starts = (), best if turn else start
-                runs = (annealers, starts, (heat, heat * (0.7 if turn or not start else 0.2)))
-                found = pool.map(lambda *x, w=work: _run(*x, budget, w, part), *runs)
+                heats = heat, heat * (0.7 if turn or not start else 0.2)
+                run = partial(_run, budget=budget, work=work, clock=part)
+                found = pool.map(run, annealers, starts, heats)
                 best = min([best, *found], key=sample.loss)
                 if sample.loss(best) < (1 - _LEAST_GAIN) * before:
                     last_gain = turn

@@ -32,8 +32,8 @@ WORK_PER_PROOF = 60_000_000
 _FIRST_ROUND = 5_000_000
 _PROVING_RATIO = 3
 """Work on the bound, for each unit of work on the term."""
-_WITHIN_REACH, _NEARLY_PROVED = 6, 2
-_LAST_EARLY_ROUND = 160_000_000
+_WITHIN_REACH = 6
+_LAST_EARLY_ROUND = 80_000_000
 _CORES_PER_PROPOSAL = 4
 _WORK_FOR_SHAPES = 100_000_000
 
@@ -115,15 +115,12 @@ class ShortestTerm:
 
     def search(self, clock: Clock, up_to: float = math.inf) -> None:
         """Go on until the bound meets the best term's length, or passes `up_to`."""
-        work = _FIRST_ROUND
+        work, before = _FIRST_ROUND, math.inf
         while not self._is_settled(up_to):
-            is_near = (
-                self.length - self.bound <= _NEARLY_PROVED
-                or self.length > up_to
-                or self.best is None
-            )
-            if clock.stops_early and work > _LAST_EARLY_ROUND and not is_near:
+            is_stuck = before == self.length <= up_to and self.best is not None
+            if clock.stops_early and work > _LAST_EARLY_ROUND and is_stuck:
                 return
+            before = self.length
             self.shorten(clock, work)
             # Each length takes several times as long to rule out, unless a point fixes the levels.
             is_far = self.sides.through is None and self.length - self.bound > _WITHIN_REACH

@@ -26,6 +26,8 @@ _MORE_WORK: dict[float, float] = {1: math.inf, 2: math.inf, 3: 50, 4: 25, 5: 5}
 """How many times that work a small budget gets, since it may be settled outright."""
 _LARGEST_ANNEALED = 400
 _SWEEP_STEPS = 80
+_EARLY_DIVISOR, _EARLY_START, _MANY_RANKS = 4, 0.05, 10**7
+_EARLY_RANKS_VISITED, _LEAST_EARLY_STEPS, _MOST_EARLY_STEPS = 5 * 10**9, 120, 4000
 _PAIRED_CELLS = 2 * 10**5
 """From this many ranks on, the moves spend enough time outside the GIL for a second thread."""
 
@@ -78,6 +80,9 @@ def trade_off(
     problem = with_forbidden_rows(problem, allowed)
     search = _FrontierSearch(problem, allowed, clock, budget, max_errors, every_size, seed)
     search.accepts = accepts
+    if search.is_hurried:
+        affordable = _EARLY_RANKS_VISITED // max(problem.ranks.size, 1)
+        steps = min(steps, _MOST_EARLY_STEPS, max(_LEAST_EARLY_STEPS, affordable))
     search.steps_left = steps
     if starts is None:
         search.begin(threads)
@@ -115,6 +120,12 @@ class _FrontierSearch:
         self.row_weight = problem.counts.sum() / np.maximum(problem.support, 1).sum()
 
     @property
+    def is_hurried(self) -> bool:
+        """Whether one budget is asked for, too large to be settled, and with no time limit."""
+        is_one_budget = self.max_errors is None and not self.every_size
+        return self.clock.stops_early and is_one_budget and self.budget > max(_MORE_WORK)
+
+    @property
     def goal(self) -> int:
         """With this few errors, only a smaller size is of interest."""
         return max(self.max_errors or 0, self.floor)
@@ -125,7 +136,8 @@ class _FrontierSearch:
         # A box for each wanted row is as many as can be of use.
         useful = int(problem.wanted.sum()) * (problem.max_length or len(problem.levels))
         exhaustive = Exhaustive(self.arrangement, self.allowed, self.clock.share(0.7))
-        work = _EXHAUSTIVE_WORK * _MORE_WORK.get(self.budget, 1)
+        effort = _EARLY_START if self.is_hurried and problem.ranks.size > _MANY_RANKS else 1
+        work = effort * _EXHAUSTIVE_WORK * _MORE_WORK.get(self.budget, 1)
         for size, boxes in enumerate(exhaustive.best_at_each_size(work)):
             self.fewest_errors.append(self._draft(boxes).errors)
             if size >= useful:
@@ -144,7 +156,7 @@ class _FrontierSearch:
                 self.clock.share(0.9 if exact else 0.4, quiet=not exact),
                 seed=self.seed,
                 threads=threads,
-                work=math.inf if exact else _COVER_WORK,
+                work=math.inf if exact else effort * _COVER_WORK,
             )
             if best.is_necessary:
                 self._raise_bounds(cover.bound, best.floor + 1)
@@ -176,6 +188,8 @@ class _FrontierSearch:
         both have ended, so the result is the same on one thread or two.
         """
         layout, patience = self.arrangement.layout, 12 * (3 if self.every_size else 1)
+        if self.clock.stops_early and self.problem.ranks.size >= _PAIRED_CELLS:
+            patience //= _EARLY_DIVISOR
         annealers = [self.moves]
         apart: dict[int, Draft] = {}
         if self.problem.ranks.size >= _PAIRED_CELLS and self._open_sizes():
@@ -208,7 +222,8 @@ class _FrontierSearch:
     def _next_run(self, run: int, moves: Annealer, size: int) -> Callable[[], None]:
         """It starts afresh, from the best draft within the size, or from one a little larger."""
         steps = min(60 * (run + 4), 5 * len(self.problem.wanted), 10 * size**2)
-        steps = max(40, steps // (4 if self.every_size else 1))
+        most = self.steps_left // (1 + (moves is self.moves)) if self.is_hurried else steps
+        steps = max(40, int(min(most, steps // (4 if self.every_size else 1))))
         larger = [draft for draft in self._frontier() if size < draft.size <= size + 8]
         if size <= 30 and moves.random.random() < 0.5:
             start = self._within(0)

@@ -32,12 +32,13 @@ def command(model: str, rows: str, label: str | None, **flags: Any) -> int:
     alters it.
 
     A reason is tested against the model on the reference rows. A change is proved to alter the
-    fewest columns, or it is proved that there is none. The time limit is for the whole table.
+    fewest columns, or it is proved that there is none. A time limit is for the whole table.
+    Without one, each row gets its own time.
     Exits with 3 if some row is left without either answer.
 
     \b
       extract-rules explain model.json applicants.csv --data train.csv --class decline
-      extract-rules explain model.json applicants.csv --row 17 --fixed age,sex
+      extract-rules explain model.json applicants.csv --row 17 --fixed age,sex --only-up income
     """
     from extract_rules.jobs.explain.run import run
     from extract_rules.jobs.explain.text import ExplanationText

@@ -43,7 +43,8 @@ def tree_destination(flags: dict[str, Any], *inputs: str | None) -> Destination:
     destination = Destination.of(flags, TREE_FORMATS, *inputs)
     if destination.format in ("html", "dot", "sql") and flags["runs"] > 1:
         raise InputError(
-            "only a single tree can be drawn, or written as SQL: leave out --runs, or use json or text"
+            "only a single tree can be drawn, or written as SQL: leave out --runs, or use json or "
+            "text"
         )
     return destination
 

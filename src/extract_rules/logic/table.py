@@ -8,9 +8,11 @@ from __future__ import annotations
 import hashlib
 import math
 import numbers
+import operator
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -81,7 +83,7 @@ class Table:
 
 def is_missing(column: NDArray[Any]) -> NDArray[np.bool_]:
     if column.dtype == object:
-        return np.fromiter((value is None for value in column), bool, len(column))
+        return np.fromiter(map(operator.is_, column, repeat(None)), bool, len(column))
     return np.asarray(np.isnan(column))
 
 
@@ -145,9 +147,12 @@ def literal_holds(literal: Literal, column: NDArray[Any]) -> NDArray[np.bool_]:
             literal.op == "<="
         )
     else:
-        listed = np.zeros(len(column), dtype=bool)
-        for member in literal.members:
-            listed |= column == member
+        if column.dtype == object:
+            listed = np.fromiter(map(set(literal.members).__contains__, column), bool, len(column))
+        else:
+            listed = np.zeros(len(column), dtype=bool)
+            for member in literal.members:
+                listed |= column == member
         passes = listed == (literal.op in ("==", "in", "missing"))
     return np.where(is_missing(column), literal.missing, passes)
 

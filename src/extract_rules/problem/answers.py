@@ -13,6 +13,7 @@ from extract_rules.logic.table import Table
 from extract_rules.problem.options import Targeting
 from extract_rules.problem.sources import Recorded, Source
 from extract_rules.tables.answers import AnswerColumn, without
+from extract_rules.tables.headers import locate
 from extract_rules.tables.reading import open_sheet
 from extract_rules.wording import quoted
 
@@ -29,14 +30,19 @@ def split_answers(
     return without(sheet, columns.values()), columns
 
 
-def without_weights(
-    data: Any, expected: Sequence[str], targeting: Targeting, name: str
-) -> tuple[Any, Any]:
-    """The table and a column of weights, which stays in it only if something else reads it."""
+def with_columns_beside(
+    data: Any, expected: Sequence[str], targeting: Targeting, names: Sequence[str | None]
+) -> tuple[Any, dict[str, AnswerColumn]]:
+    """Columns such as weights or ids, and the table, in which they stay only if they are read."""
+    if not (wanted := [name for name in names if name is not None]):
+        return data, {}
     needed = [*expected, *filter(None, [targeting.predictions, targeting.errors])]
-    sheet = open_sheet(data, [*needed, name] if name not in needed else needed)
-    column = AnswerColumn.named(sheet, name)
-    return without(sheet, [] if name in needed else [column]), column.numbers("weight")
+    sheet = open_sheet(data, list(dict.fromkeys([*needed, *wanted])))
+    columns = {name: AnswerColumn.named(sheet, name) for name in wanted}
+    read = set(locate(sheet, needed).values())
+    # The model may read such a column as dummies.
+    read |= {x.position for name, x in columns.items() if any(y.startswith(name) for y in expected)}
+    return without(sheet, [x for x in columns.values() if x.position not in read]), columns
 
 
 def joined_rows(

@@ -14,7 +14,7 @@ from extract_rules.models.estimators import Parts
 from extract_rules.models.given_names import with_given_names
 from extract_rules.models.importing import open_model, read_source
 from extract_rules.models.splits import NotTreesError
-from extract_rules.problem.answers import joined_rows, split_answers, without_weights
+from extract_rules.problem.answers import joined_rows, split_answers, with_columns_beside
 from extract_rules.problem.input_space import setting_for
 from extract_rules.problem.labels import find_label, named_classes
 from extract_rules.problem.options import Reading, Targeting, Wording
@@ -33,10 +33,12 @@ def prepare(
     *,
     needs_range: bool = True,
     needs_trees: bool = False,
+    beside: Sequence[str | None] = (),
 ) -> Problem:
     """Load all that the options of `Targeting` and `Reading` name. Others are passed over.
 
     Unless it `needs_range`, a regressor may come without one, and then has no targets to ask for.
+    `beside` names further columns of the rows that the job needs.
     """
     targeting, reading = Targeting.among(options), Reading.among(options)
     _check_inputs(model, data, targeting)
@@ -46,8 +48,9 @@ def prepare(
     for name in {targeting.errors, targeting.predictions} & set(expected):
         raise InputError(f"the model reads the column {quoted(name)}: name a column of answers")
     weights = None if data is None else options.get("weights")
-    if isinstance(weights, str):
-        data, weights = without_weights(data, expected, targeting, weights)
+    named_weights = weights if isinstance(weights, str) else None
+    data, kept = with_columns_beside(data, expected, targeting, [named_weights, *beside])
+    weights = weights if named_weights is None else kept[named_weights].numbers("weight")
     others, columns = (None, {}) if data is None else split_answers(data, expected, targeting)
 
     def loaded(*, numbers: bool) -> list[Source]:
@@ -84,7 +87,7 @@ def prepare(
     names = Wording.among(options).class_names
     named = {} if names is None else named_classes(sources[0].classes, names)
     file = Path(model).name if isinstance(model, str | os.PathLike) else None
-    return Problem(setting, targeting, tuple(sources), _names(model, targeting), named, file)
+    return Problem(setting, targeting, tuple(sources), _names(model, targeting), named, file, kept)
 
 
 def recorded_options(rules: RuleSetRecord, model: Any, given: Mapping[str, Any]) -> dict[str, Any]:

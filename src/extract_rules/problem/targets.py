@@ -16,12 +16,13 @@ from extract_rules.logic.rule_record import RuleRecord, TargetName
 from extract_rules.logic.table import Table
 from extract_rules.models.original import Original
 from extract_rules.problem import target_words
-from extract_rules.problem.answers import joined_rows, split_answers
+from extract_rules.problem.answers import joined_rows, split_answers, with_columns_beside
 from extract_rules.problem.input_space import rows_where
 from extract_rules.problem.labels import find_label
 from extract_rules.problem.options import Targeting
 from extract_rules.problem.setting import Setting
 from extract_rules.problem.sources import Recorded, Source
+from extract_rules.tables.answers import AnswerColumn
 from extract_rules.tables.reading import column_names
 from extract_rules.trees.derived_targets import Decider, Differs, TreesDiffer, rest_of
 from extract_rules.trees.target import Target, TreeTarget
@@ -41,6 +42,8 @@ class Problem:
     class_names: Mapping[Value, str] = field(default_factory=dict)
     model_name: str | None = None
     """Of its file."""
+    beside: Mapping[str, AnswerColumn] = field(default_factory=dict)
+    """Further columns of the user's whole table, before `where` picked its rows."""
 
     @property
     def classes(self) -> tuple[Value, ...]:
@@ -77,7 +80,8 @@ class Problem:
         setting = self._own_setting(source)
         if source.classes and label is None and len(source.classes) != 2:
             raise InputError(
-                f"name the class whose probability is meant: add `label`, one of {listed(source.classes)}"
+                "name the class whose probability is meant: add `label`, one of "
+                f"{listed(source.classes)}"
             )
         if source.classes or label is not None:
             chosen = source.classes[1] if label is None else _own_label(source, self._label(label))
@@ -100,6 +104,13 @@ class Problem:
         tables = [source.read(others, self._own_setting(source)) for source in models]
         rows = joined_rows(tables, self.sources, columns)
         return rows_where(self.setting.assumptions.where, rows, noun)
+
+    def read_beside(
+        self, data: Any, names: Sequence[str | None], noun: str = "held-out row"
+    ) -> tuple[Table, dict[str, AnswerColumn]]:
+        expected = column_names(self.setting.features)
+        data, columns = with_columns_beside(data, expected, self.targeting, names)
+        return self.read(data, noun), columns
 
     def _label(self, label: object) -> Value:
         labels = self.sources[0].classes

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from extract_rules.errors import InputError
 from extract_rules.logic.literals import Value
-from extract_rules.logic.table import is_missing
+from extract_rules.logic.table import is_missing, plain_value
 from extract_rules.tables.categories import matched
 from extract_rules.tables.frames import frame_of
 from extract_rules.tables.headers import locate
@@ -41,6 +41,13 @@ class AnswerColumn:
 
     def cells(self) -> Cells:
         return self.sheet.read({self.position}, {self.position})[self.position]
+
+    def labels(self) -> NDArray[Any]:
+        """The cells as they were written, so that 007 stays so. A gap is None."""
+        cells = self.cells()
+        coded = cells if isinstance(cells, Coded) else Coded.of(cells)
+        plain = (x if x is None or plain_value(x) is not None else str(x) for x in coded.values)
+        return coded.spread([None if x == "" else x for x in plain])
 
     def numbers(self, noun: str = "answer") -> NDArray[Any]:
         cells = self.sheet.read({self.position}, ())

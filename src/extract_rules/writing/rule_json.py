@@ -279,3 +279,12 @@ def rules_from_json(document: object, functions: Functions | None = None) -> Rul
         if features and rule.where is not None:
             check_against(rule.where.formula, features, f"rules[{index}].where")
     return rule_record.rule_set(rules, rule_record.Origin(classes, features))
+
+
+def embedded(rule: RuleRecord | None) -> Any:
+    """One rule, as a part of another job's JSON."""
+    if rule is None:
+        return None
+    written = as_document(StoredRule.of(rule))
+    _add_shares(rule, written)
+    return written

@@ -373,7 +373,8 @@ def together(rules: RuleSetRecord) -> str | None:
         return None
     rows = counted(seen.rows, "held-out row" if seen.are_held_out else "row")
     return (
-        f"Used together, these rules agree with {predictor(rules[0])} on {percent(seen.agreeing / seen.rows)} "
+        f"Used together, these rules agree with {predictor(rules[0])} on "
+        f"{percent(seen.agreeing / seen.rows)} "
         f"of {rows}, and give {seen.undecided:,} no class. For one list, use `extract-rules list`."
     )
 

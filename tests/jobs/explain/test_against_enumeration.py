@@ -28,7 +28,7 @@ OPERATORS = {"<=": operator.le, ">": operator.gt, "==": operator.eq}
 class Case:
     """`every` holds all the inputs, with a column `job` that the model may read as dummies."""
 
-    def __init__(self, seed, kind, theory=None, gaps=False):
+    def __init__(self, seed, kind, theory=None, gaps=False, bumps=False):
         random = np.random.default_rng(seed)
         values = [[0.0, 1, 2, 3, 4] + [9, np.nan] * (gaps and name == "d") for name in NUMBERS]
         every = pd.DataFrame(itertools.product(*values, JOBS), columns=NAMES)
@@ -40,7 +40,7 @@ class Case:
         # XGBoost parts gaps from numbers with a split beyond twice the largest that it saw.
         seen = every[every.d != 9].sample(400, replace=True, random_state=seed)
         score = seen[NUMBERS].fillna(5) @ random.uniform(0.7, 1.3, 4) + random.normal(size=400)
-        score += (seen.job == "cook") * 2
+        score += (seen.job == "cook") * 2 + 3 * bumps * (seen.a % 2 - (seen.b == 3) * seen.c / 2)
         labels = np.digitize(score, score.quantile([0.5, 0.85] if kind == "three" else [0.85]))
         self.model = {
             "forest": RandomForestClassifier(5, max_depth=5, random_state=seed),
@@ -98,16 +98,66 @@ class Case:
             rows[name] = np.where(fails, new, rows[name])
         return (self.decide(rows) == label).mean()
 
-    def distances(self, row):
+    def helpful_ways(self, label, to):
+        """The made-up score rises with every number. Where that says nothing, None."""
+        if self.kind == "range" or (self.kind == "three" and to is None and label == 1):
+            return dict.fromkeys(NUMBERS)
+        return dict.fromkeys(NUMBERS, "up" if (label == 0 if to is None else int(to)) else "down")
+
+    def places(self, row, name, action):
+        scale = {job: place for place, job in enumerate(action.get("order", JOBS))}
+        if name == "job":
+            return self.every.job.map(scale).to_numpy(float), scale.get(row.job, np.nan)
+        return self.every[name].to_numpy(), row[name]
+
+    def allowed(self, row, actions):
+        kept, differs = np.ones(len(self.every), bool), self.distances(row)[0]
+        for name, action in actions.items():
+            new, now = self.places(row, name, action)
+            moves = {"up": new > now, "down": new < now, "fixed": False}
+            fits = moves.get(action.get("move"), True) & (new % action.get("step", 1) == 0)
+            fits &= (action.get("min", 0) <= new) & (new <= action.get("max", 9))
+            fits &= abs(new - now) <= action["by"] if "by" in action else True
+            kept &= fits | ~differs[name].to_numpy()
+        return kept
+
+    def lasting(self, row, actions, among):
+        """Of some inputs, those whose decision holds up to the limits of the columns they alter."""
+        differs, onward = self.distances(row)[0], np.ones((among.sum(), len(self.every)), bool)
+        for name in NAMES:
+            action, codes = actions.get(name, {}), pd.factorize(self.every[name])[0]
+            part = codes == codes[among, None]
+            if way := {"up": 1, "down": -1}.get(action.get("move")):
+                new, now = self.places(row, name, action)
+                limit = action.get("max", 4) if way > 0 else -action.get("min", 0)
+                limit = min(limit, way * now + action.get("by", 9))
+                further = (way * new >= way * new[among, None]) & (way * new <= limit)
+                part = np.where(differs[name].to_numpy()[among, None], further, part)
+            onward &= part
+        found = among.copy()
+        found[among] = onward.any(1) & ~(onward & (self.decided != self.decided[among, None])).any(
+            1
+        )
+        return found
+
+    def place_of(self, row, change):
+        new = pd.Series({**row, **{x.name: x.after for x in change.edits}})
+        return np.flatnonzero(~self.distances(new.where(new.notna(), np.nan))[0].any(axis=1)).item()
+
+    def distances(self, row, actions=None):
         """For every input: which columns differ from the row, and how far in rank it is."""
         same = (self.every == row) | (self.every.isna() & row.isna())
-        far = (self.every.job != row.job).astype(float)
-        for name in NUMBERS:
-            seen = self.reference[name].to_numpy()
-            values = np.append(self.every[name], row[name])[:, None]
+        far, actions = 0.0, actions or {}
+        for name in NAMES:
+            action, seen = actions.get(name, {}), self.reference[name].to_numpy()
+            if name == "job" and "order" not in action:
+                far += action.get("cost", 1) * (self.every.job != row.job).to_numpy()
+                continue
+            seen = np.array([action["order"].index(x) for x in seen]) if name == "job" else seen
+            values = np.append(*self.places(row, name, action))[:, None]
             ranks = ((seen < values).mean(axis=1) + (seen <= values).mean(axis=1)) / 2
-            far += np.abs(ranks[:-1] - ranks[-1])
-        return ~same, far.to_numpy()
+            far += action.get("cost", 1) * np.abs(ranks[:-1] - ranks[-1])
+        return ~same, far
 
 
 @pytest.mark.parametrize(
@@ -151,7 +201,14 @@ def test_changes_are_the_smallest_and_nearest(kind, theory, gaps, options):
         assert wanted[place] and case.decided[place] == change.label
         if theory != SUM and not gaps:
             assert change.nearest
-            assert far[place] == pytest.approx(far[wanted & (sizes == fewest)].min())
+            rivals = wanted & (sizes == fewest)
+            if not change.is_quirk:
+                # A nearer one must stop working further on, or go the way that seldom helps.
+                ways = case.helpful_ways(found.label, options.get("to"))
+                actions = {name: {"move": way} for name, way in ways.items() if way}
+                rivals &= case.lasting(row, actions, rivals & case.allowed(row, actions))
+                rivals &= ~differs[[x for x in ways if not ways[x]]].any(axis=1).to_numpy()
+            assert not rivals.any() or far[place] <= far[rivals].min() + 1e-9
         beyond = ~differs_from_new
         for edit in change.edits:
             if edit.reach:
@@ -166,16 +223,15 @@ def test_changes_are_the_smallest_and_nearest(kind, theory, gaps, options):
 )
 def test_keeps_is_what_predict_gives_the_moved_rows(kind, gaps, monkeypatch):
     if kind == "three":
-        monkeypatch.setattr("extract_rules.jobs.explain.explainer.SAMPLED", 40)
+        monkeypatch.setattr("extract_rules.jobs.explain.job.SAMPLED", 40)
     case = Case(3, kind, gaps=gaps)
     case.rows = case.rows[:3]
     for row, found in case.explain():
         reason = found.reason
         assert all(case.meets(x, row.to_frame().T.infer_objects())[0] for x in reason.term)
         assert reason.keeps == case.keeps(reason.term, row, found.label, case.reference) >= 0.9
+        assert list(reason.adds) == sorted(reason.adds, reverse=True)
         if kind != "three" and 1 < len(reason.term) <= 4:
-            alone = [case.keeps([x], row, found.label, case.reference) for x in reason.term]
-            assert alone[0] == max(alone)
             base = case.keeps([], row, found.label, case.reference)
             assert base + sum(reason.adds) == pytest.approx(reason.keeps)
 
@@ -212,3 +268,73 @@ def test_a_model_that_can_only_be_asked_claims_no_more_than_it_shows():
             assert case.model.predict(changed)[0] == change.label != found.label
             assert "a" not in change.values
     assert {"optimal", "feasible"} <= statuses
+
+
+def random_actions(seed):
+    random, actions = np.random.default_rng(seed), {}
+    for name in NUMBERS:
+        extras = [{}, {}, {"by": 2}, {"step": 2}, {"min": 1, "max": 3}][random.integers(5)]
+        move = random.choice(["up", "up", "up", "down", "any", "fixed"])
+        actions[name] = {"move": move, "cost": random.choice([0.5, 1, 3]), **extras}
+    ordered = {"order": random.permutation(JOBS).tolist(), "move": random.choice(["up", "any"])}
+    return actions | {"job": [ordered, ordered, {"cost": 0.3}, {"move": "fixed"}][seed % 4]}
+
+
+@pytest.mark.parametrize("objective", ["columns", "cost"])
+@pytest.mark.parametrize("seed", range(12))
+def test_changes_under_actions_match_enumeration(seed, objective):
+    kind, gaps = ("forest", "native", "cut-off", "three", "range")[seed % 5], seed % 5 == 1
+    case = Case(seed, kind, (PLAIN, PLAIN, CLAUSES)[seed % 3], gaps, bumps=True)
+    actions = random_actions(seed)
+    actions["d"] |= {"move": "up", "max": 4} if gaps else {}
+    for row, found in case.explain(actions=actions, alternatives=3, objective=objective):
+        differs, far = case.distances(row, actions)
+        works = (case.decided != found.label) & case.allowed(row, actions)
+        lasts, sizes = case.lasting(row, actions, works), differs.sum(axis=1).to_numpy()
+        far = np.nan_to_num(far) if np.isnan(row.d) else far
+        assert (found.change.status == "none") == (not works.any())
+        for change in (found.change, *found.alternatives) if works.any() else ():
+            best = works & lasts if (works & lasts).any() else works
+            best = best & (sizes == sizes[best].min()) if objective == "columns" else best
+            place = case.place_of(row, change)
+            assert best[place] and change.status == "optimal"
+            assert change.is_window == (not lasts[place])
+            if not np.isnan(row.d):
+                assert change.cost == pytest.approx(far[best].min(), abs=1e-4)
+                assert change.cost == pytest.approx(far[place], abs=1e-4)
+            assert (case.decided[said_to_work(case, row, change, actions)] == change.label).all()
+            works &= ~differs[[x.name for x in change.edits]].all(axis=1).to_numpy()
+        assert len(found.alternatives) == 2 or not works.any()
+
+
+def said_to_work(case, row, change, actions):
+    inside = ~case.distances(case.every.iloc[case.place_of(row, change)])[0]
+    for edit in (x for x in change.edits if x.reach or x.until is not None):
+        action = actions.get(edit.name, {})
+        ends = [edit.after, edit.until if edit.reach is None else edit.after]
+        low, high = sorted(map(action["order"].index, ends) if edit.name == "job" else ends)
+        new = case.places(row, edit.name, action)[0]
+        inside[edit.name] = (new >= (-9 if edit.reach == "at most" else low)) & (
+            new <= (99 if edit.reach == "at least" else high)
+        )
+    return inside.all(axis=1).to_numpy()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sum_ties_the_columns_of_an_action(seed):
+    case, actions = Case(seed, "cut-off", SUM, bumps=True), random_actions(seed)
+    for row, found in case.explain(actions=actions):
+        works = (case.decided != found.label) & case.allowed(row, actions)
+        lasts, change = case.lasting(row, actions, works), found.change
+        assert (change.status == "none") <= (not works.any())
+        if change.values:
+            sizes = case.distances(row)[0].sum(axis=1).to_numpy()
+            assert works[case.place_of(row, change)] and not (change.is_window and lasts.any())
+            assert change.lower_bound <= sizes[lasts if lasts.any() else works].min()
+            assert (case.decided[said_to_work(case, row, change, actions)] == change.label).all()
+
+
+def test_a_model_that_can_only_be_asked_keeps_to_the_actions():
+    case, actions = Case(6, "linear"), random_actions(1)
+    changes = [(row, x.change) for row, x in case.explain(actions=actions) if x.change.values]
+    assert changes and all(case.allowed(row, actions)[case.place_of(row, x)] for row, x in changes)

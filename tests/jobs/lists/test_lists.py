@@ -84,7 +84,7 @@ def test_a_small_budget_is_proved_best(seed, kind):
 def test_annealing_alone_finds_the_best_list(seed, kind, monkeypatch):
     monkeypatch.setattr("extract_rules.search.rows.lists._WORK_FOR_PROOFS", 0)
     model, rows = tiny(seed, kind, 20)
-    found = er.decision_list(model, rows, budget=5, cuts="data")
+    found = er.decision_list(model, rows, budget=5, cuts="data", time_limit=20)
     assert found.loss == pytest.approx(least_losses(model, rows)(5), abs=1e-5)
     assert found.status == "feasible" or found.loss == 0
 
@@ -240,7 +240,10 @@ def test_rules_of_several_classes_say_how_they_do_together():
     model, rows = fitted("class"), homes()[0]
     rules = er.extract(model, rows, budget=1)
     applied = er.apply_rules(rules, rows)["class"]
-    figures = f"{(applied == model.predict(rows)).mean():.1%} of 600 rows, and give {applied.isna().sum()} no"
+    figures = (
+        f"{(applied == model.predict(rows)).mean():.1%} of 600 rows, and give "
+        f"{applied.isna().sum()} no"
+    )
     assert figures in str(rules) and figures in er.render(rules, "sql")
 
 

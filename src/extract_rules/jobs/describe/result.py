@@ -76,15 +76,17 @@ class Description(Result):
             *others, last = map(value_text, self.classes)
             says = f"{', '.join(others)} or {last}"
         yield printable(
-            f"{self.name or 'The model'}: {trees}{counted(self.columns, 'column')}. It predicts {says}."
+            f"{self.name or 'The model'}: {trees}{counted(self.columns, 'column')}. It predicts "
+            f"{says}."
         )
         if self.leans_on:
             columns = ", ".join(
                 f"{name_text(x.column)} {percent(x.share, 0)}" for x in self.leans_on
             )
-            what = "of its answers change" if self.classes else "of its variance moves"
+            what = "of its answers that change" if self.classes else "of its variance that moves"
             yield f"It leans most on: {columns}."
-            yield f"That is how much {what} when the column is shuffled{'' if self.has_rows else ', as estimated'}."
+            estimated = "" if self.has_rows else ", as estimated"
+            yield f"That is the share {what} when the column is shuffled{estimated}."
 
     def _next(self) -> list[tuple[str, str]]:
         model = printable(shlex.quote(self.name)) if self.name else "MODEL"

@@ -1,4 +1,4 @@
-"""Explain rows in batches: through joblib, within one time limit, and open to Ctrl-C."""
+"""Explain rows in batches: through joblib, within their time, and open to Ctrl-C."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from typing import TypeAlias
 import joblib
 
 from extract_rules.jobs.compiling import compile_kernels
-from extract_rules.jobs.explain.explainer import Explainer, Job
+from extract_rules.jobs.explain.explainer import Explainer
+from extract_rules.jobs.explain.job import Job
 from extract_rules.jobs.explain.record import Change, Reason
 from extract_rules.jobs.options import Running
 from extract_rules.jobs.scheduler import Schedule, default_threads, run_tasks
@@ -20,11 +21,12 @@ from rule_solvers.clock import Clock
 
 Progress: TypeAlias = Callable[[int, int], None]
 """Told how many rows are finished, and how many there are."""
-Finished: TypeAlias = dict[int, tuple[Reason, Change]]
+Finished: TypeAlias = dict[int, tuple[Reason, list[Change]]]
 
 _LARGEST_BATCH = 50
 _BATCHES_PER_WORKER = 4
 _LEAST_SHARE = 0.5
+_SECONDS_FOR_A_ROW = 2.0
 _LEAST_DEADLINE = 5.0
 _SHARES_PER_DEADLINE = 4
 
@@ -50,18 +52,21 @@ def explain_rows(
                 progress(len(finished), len(rows))
 
     batch_size = min(_LARGEST_BATCH, math.ceil(len(rows) / (workers * _BATCHES_PER_WORKER)))
-    schedule = Schedule(running.seconds, len(rows), workers, batch_size, _LEAST_DEADLINE, collect)
+    seconds, each = running.seconds, None
+    if running.stops_early:
+        seconds, each = math.inf, max(_SECONDS_FOR_A_ROW, seconds * workers / len(rows))
+    schedule = Schedule(seconds, len(rows), workers, batch_size, _LEAST_DEADLINE, collect)
     collect({})
-    work = partial(_explain_batch, job, uuid.uuid4())
+    work = partial(_explain_batch, job, uuid.uuid4(), each)
     return finished, run_tasks(work, rows, schedule, collect, cores=workers, may_skip=True)
 
 
-def _next_clocks(schedule: Schedule) -> tuple[Clock, Clock]:
+def _next_clocks(schedule: Schedule, each: float | None) -> tuple[Clock, Clock]:
     """For a row's first answers, and for improving them.
 
     In a long table equal parts would finish no row, so there is a least part.
     """
-    share = schedule.next_share()
+    share = each or schedule.next_share()
     limits = max(_SHARES_PER_DEADLINE * share, _LEAST_DEADLINE), max(share, _LEAST_SHARE)
     deadline, part = (Clock(min(schedule.left, x), stop=schedule.stop) for x in limits)
     return deadline, part
@@ -74,7 +79,11 @@ def _compile(job: Job) -> None:
 
 
 def _explain_batch(
-    job: Job, name: uuid.UUID, rows: Sequence[tuple[int, int]], schedule: Schedule
+    job: Job,
+    name: uuid.UUID,
+    each: float | None,
+    rows: Sequence[tuple[int, int]],
+    schedule: Schedule,
 ) -> Finished:
     _compile(job)
     # A worker keeps what it has learnt for the next batch of the same table.
@@ -84,13 +93,13 @@ def _explain_batch(
     for row, decision in rows:
         if not schedule.left:
             break
-        deadline, share = _next_clocks(schedule)
+        deadline, share = _next_clocks(schedule, each)
         reason = _local.explainer.reason(row, decision, deadline.share(0.8), share.share(0.7))
         if reason is None:
             continue
-        change = _local.explainer.change(row, decision, deadline, share)
-        if not schedule.stop.is_set() or change.status != "unknown":
-            finished[row] = reason, change
+        changes = _local.explainer.changes(row, decision, deadline, share)
+        if not schedule.stop.is_set() or changes[0].status != "unknown":
+            finished[row] = reason, changes
             if schedule.progress is not None:
                 schedule.progress({row: finished[row]})
     return finished

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from extract_rules.jobs.options import Running
 from extract_rules.logic.literals import Value
-from extract_rules.options import NAMES, SHARE, SWITCH, TEXT, Options, option, whole
+from extract_rules.options import NAMES, SHARE, SWITCH, TEXT, Options, one_of, option, whole
 from extract_rules.pac.options import Certifying
 from extract_rules.problem.options import CutOff, Reading, Wording
+
+Aim: TypeAlias = Literal["columns", "cost"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +25,21 @@ class Explaining(Options):
         TEXT, None, "The class that a change must reach.", "LABEL", shown_default="any other"
     )
     fixed: str | Sequence[str] | None = option(NAMES, None, "Columns that may not change.", "A,B")
+    only_up: str | Sequence[str] | None = option(NAMES, None, "Columns that may only rise.", "A,B")
+    only_down: str | Sequence[str] | None = option(
+        NAMES, None, "Columns that may only fall.", "A,B"
+    )
+    actions: Any = option(
+        TEXT, None, "For each column: its way, limits, step, cost and wording, in TOML.", "FILE"
+    )
+    objective: Aim = option(
+        one_of(Aim), "columns", "What a change has least of. Cost also settles ties of columns."
+    )
+    alternatives: int = option(whole(1, 100), 1, "Up to K changes, in different columns.", "K")
+    exclude: str | Sequence[str] | None = option(
+        NAMES, None, "Columns that no reason names.", "A,B"
+    )
+    id: str | None = option(TEXT, None, "The column that names each row.", "COLUMN")
     seed: int = option(whole(0, 2**128), 0, "The random seed.", "N")
 
 

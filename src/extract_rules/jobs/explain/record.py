@@ -7,11 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from extract_rules.jobs.explain.actions import Action
+from extract_rules.jobs.rules.result import Rule
 from extract_rules.logic.formulas import Term
 from extract_rules.logic.kinds import Status
 from extract_rules.logic.literals import Value
 from extract_rules.logic.rule_record import Provenance, TargetName
 from extract_rules.logic.space import Assumptions
+from extract_rules.old_pickles import with_class_defaults
 
 Reach: typing.TypeAlias = typing.Literal["at most", "at least"]
 
@@ -24,13 +27,15 @@ class Reason:
     term: Term
     keeps: float
     adds: tuple[float, ...] = ()
-    """What each literal adds to the share that those before it keep, on a sample of the rows."""
+    """Each literal's part of what the term adds to the share kept, on a sample of the rows."""
     sure: bool = False
     """Whether it is proved that every input which meets the term gets the decision."""
     lower_bound: int | None = None
     """No sure reason for the row has fewer literals."""
     keeps_at_least: float | None = None
     """With a holdout, on which `keeps` is then measured: its exact binomial lower bound."""
+    left_out: tuple[str, ...] = ()
+    """The excluded columns that it would have named."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +47,8 @@ class Edit:
     after: Value | None
     reach: Reach | None = None
     """Set if every value beyond `after` is proved to do as well."""
+    until: Value | None = None
+    """Otherwise, the last value up to which that is proved, if it is not `after` itself."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +65,16 @@ class Change:
     """Whether it is proved that no change of this size is nearer to the row."""
     is_unusual: bool = False
     """Whether it leaves a value out, or breaks a pattern of the rows. No other change exists."""
+    lasts: bool | None = None
+    """Whether it is proved to work up to the limit of each column with a direction, or else of
+    each number. None if it alters no such column."""
+    is_window: bool = False
+    """Whether it is offered because no change lasts."""
+    is_quirk: bool = False
+    cost: float | None = None
+    cost_bound: float | None = None
+    """If the cheapest change was asked for: none costs less."""
+    score: float | None = None
 
     @property
     def size(self) -> int | None:
@@ -74,8 +91,22 @@ class Explanation:
     label: Value
     reason: Reason | None = None
     change: Change = Change(status="unknown", lower_bound=1)
+    alternatives: tuple[Change, ...] = ()
+    score: float | None = None
+    """A regressor's prediction, or the probability of `scored`, or else of the row's own class."""
 
 
+@dataclass(frozen=True)
+class NoChange:
+    """The rows that are proved to have no change, and roughly who they are."""
+
+    rows: int
+    rule: Rule | None = None
+    proved: bool = False
+    """Whether no input at all that meets the rule has a change."""
+
+
+@with_class_defaults
 @dataclass(frozen=True, kw_only=True)
 class ExplanationsRecord:
     """The explanations of a table, and what they all rest on."""
@@ -93,6 +124,12 @@ class ExplanationsRecord:
     delta: float | None = None
     to: Value | None = None
     fixed: tuple[str, ...] = ()
+    actions: Mapping[str, Action] = field(default_factory=dict)
+    """Those under which `optimal` and `none` are proved, by column or group of dummies."""
+    no_change: NoChange | None = None
+    scored: Value | None = None
+    cut_off: float | None = None
+    """The probability of `scored` at which the decision turns."""
     whole_numbers: tuple[str, ...] = ()
     """The columns that a change may give only whole numbers."""
     notes: tuple[str, ...] = ()

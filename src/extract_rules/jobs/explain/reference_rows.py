@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from extract_rules.jobs.explain.actions import FREE, Action, Actions
 from extract_rules.logic.literals import Value
 from extract_rules.logic.table import Table, plain_value
 from extract_rules.logic.theory import OneHot
@@ -44,6 +45,16 @@ class Attribute:
         """Twice the reference rows below each number, plus those that equal it."""
         below = self.ranks[np.searchsorted(self.ascending, values)]
         return np.asarray(below + self.ranks[np.searchsorted(self.ascending, values, "right")])
+
+    def action(self, actions: Actions) -> Action:
+        """One fixed dummy fixes its whole group."""
+        own = [actions[name] for name in self.columns if name in actions]
+        return next((x for x in own if x.move == "fixed"), own[0] if own else FREE)
+
+    def limits(self, action: Action) -> tuple[float, float]:
+        """How far a change in a number must last: by default, to the ends of the reference rows."""
+        low, high = self.ascending[[0, -1]] if len(self.ascending) else (-np.inf, np.inf)
+        return low if action.min is None else action.min, high if action.max is None else action.max
 
     def value_in(self, rows: Table, row: int) -> Value | None:
         """As a person would say it. None is missing, or no category of a group."""
@@ -80,6 +91,17 @@ class ReferenceRows:
 
     def row(self, row: int) -> Table:
         return Table({name: x[row : row + 1] for name, x in self.table.columns.items()}, 1)
+
+    def may_lend(
+        self, attribute: Attribute, actions: Actions, rows: Rows, lenders: Rows
+    ) -> NDArray[np.bool_]:
+        """Whether each of the rows may take its lender's value."""
+        if (action := attribute.action(actions)).is_free:
+            return np.ones(len(rows), dtype=bool)
+        pairs = np.stack([attribute.alike[rows], attribute.alike[lenders]], axis=1)
+        distinct, which = np.unique(pairs, axis=0, return_inverse=True)
+        values = ([attribute.value_in(self.table, x) for x in pair] for pair in distinct.tolist())
+        return np.array([action.allows(*pair) for pair in values], dtype=bool)[which.ravel()]
 
     @cached_property
     def whole_numbers(self) -> tuple[str, ...]:

@@ -4,41 +4,45 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from extract_rules.errors import ExtractRulesWarning, InputError, Interrupted, SelfCheckError
-from extract_rules.jobs.explain.batches import Finished, Progress, explain_rows
-from extract_rules.jobs.explain.explainer import Job
+from extract_rules.errors import ExtractRulesWarning, InputError, Interrupted
+from extract_rules.jobs.explain.actions import FREE, read_actions
+from extract_rules.jobs.explain.batches import Progress, explain_rows
+from extract_rules.jobs.explain.job import Job
+from extract_rules.jobs.explain.no_change import no_change
 from extract_rules.jobs.explain.options import EXPLAINING, ExplainArguments, Explaining
-from extract_rules.jobs.explain.reasons.moves import borrowed
+from extract_rules.jobs.explain.own_predict import check
 from extract_rules.jobs.explain.record import Explanation, Reason
 from extract_rules.jobs.explain.reference_rows import ReferenceRows
 from extract_rules.jobs.explain.result import Explanations
+from extract_rules.jobs.explain.scores import with_scores
 from extract_rules.jobs.options import Running
-from extract_rules.logic.formulas import And
+from extract_rules.jobs.scheduler import within
 from extract_rules.logic.rule_record import Provenance
-from extract_rules.logic.space import allowed
-from extract_rules.logic.table import Table, holds
+from extract_rules.logic.table import Table
 from extract_rules.options import takes
 from extract_rules.pac.bounds import upper_bound
 from extract_rules.pac.options import Certifying
 from extract_rules.problem.column_names import named_columns
 from extract_rules.problem.labels import find_label
 from extract_rules.problem.options import Wording
+from extract_rules.problem.outputs import decided
 from extract_rules.problem.preparation import prepare
 from extract_rules.problem.targets import Problem
-from extract_rules.trees.cut_offs import OutputTarget
 from extract_rules.trees.derived_targets import Rest
 from extract_rules.trees.target import Target
 from extract_rules.version import __version__
 from extract_rules.wording import counted, quoted
 
 _FEW_ROWS = 30
-_TRIES_FOR_NONE, _MOST_TRIES = 500, 50_000
+_MOST_MEASURED_BY_DEFAULT = 1024
+_SECONDS_FOR_WHO_HAS_NO_CHANGE = 10.0
 _DEFAULT_DELTA = 0.05
 
 
@@ -77,39 +81,59 @@ def run(
         raise InputError("give the model, and then the rows to explain")
     if certifying.delta is not None and certifying.holdout is None:
         raise InputError("`delta` is for the bound on held-out rows: add `holdout`")
-    prepared = prepare(model, rows if data is None else data, options)
-    setting, decisions = prepared.setting, prepared.decisions(label)
-    table = setting.rows if data is None else prepared.read(rows, "row to explain")
+    prepared = prepare(
+        model, rows if data is None else data, options, beside=[asked.id] * (data is None)
+    )
+    table, columns = prepared.setting.rows, prepared.beside
+    if data is not None:
+        table, columns = prepared.read_beside(rows, [asked.id], "row to explain")
     assert table is not None
+    ids = _own_index(rows) if asked.id is None else columns[asked.id].labels().tolist()
     holdout = None if certifying.holdout is None else prepared.read(certifying.holdout)
-    table = _chosen(table, asked.row)
-    space = setting.assumptions.widened(setting.features, table)
-    prepared = replace(prepared, setting=(setting := setting.under(space)))
-    decided = _decided(decisions, table)
+    table, setting = _chosen(table, asked.row), prepared.setting
+    setting = setting.under(setting.assumptions.widened(setting.features, table))
+    setting, actions = read_actions(setting, asked)
+    prepared = replace(prepared, setting=setting)
+    decisions = prepared.decisions(label)
+    given = decided(decisions, table).astype(np.intp)
+    if (given == len(decisions)).any():
+        raise InputError(
+            "the model gives a row a class that it gives no reference row: add such rows to `data`"
+        )
     if label is not None:
-        kept = np.flatnonzero(decided == _index(prepared, decisions, label))
+        kept = np.flatnonzero(given == _index(prepared, decisions, label))
         if not len(kept):
             which = "no row is" if asked.row is None else f"row {asked.row} is not"
             raise InputError(f"{which} of the class {quoted(label)}: leave out `label`")
-        table, decided = table.take(kept), decided[kept]
-    job = _job(prepared, ReferenceRows(setting, table, holdout), decisions, asked)
-    places = list(zip(job.pool.explained.tolist(), decided.tolist(), strict=True))
+        table, given = table.take(kept), given[kept]
+    to = None if asked.to is None else _index(prepared, decisions, asked.to)
+    excluded = named_columns(setting, asked.exclude, "exclude")
+    most = _MOST_MEASURED_BY_DEFAULT if data is None else None
+    job = Job(ReferenceRows(setting, table, holdout), decisions, asked, actions, excluded, to, most)
+    _check_job(job)
+    places = list(zip(job.pool.explained.tolist(), given.tolist(), strict=True))
     finished, interrupted = explain_rows(job, places, running, progress) if places else ({}, False)
-    _check(job, finished)
+    check(job, finished)
     delta = None if holdout is None else certifying.delta or _DEFAULT_DELTA
-    explained, ids = [], _own_index(rows)
+    explained = {}
     for index, (row, decision) in enumerate(places):
         place = table.place(index)
         one = Explanation(row=place, id=ids and ids[place], label=decisions[decision].label)
         if row in finished:
-            reason, change = finished[row]
-            one = replace(one, reason=_with_bound(reason, job.pool, delta), change=change)
+            reason, (change, *others) = finished[row]
+            reason = _with_bound(reason, job.pool, delta)
+            one = replace(one, reason=reason, change=change, alternatives=tuple(others))
         if row in finished or not interrupted:
-            explained.append(one)
-    result = replace(_result(job, prepared, explained, delta), title=Wording.among(options).title)
+            explained[row] = one
+    result = _result(job, prepared, list(explained.values()), delta)
+    result = replace(result, title=Wording.among(options).title)
+    # A model without probabilities has no score to show.
+    with suppress(InputError):
+        result = with_scores(result, job, prepared, list(explained)) if explained else result
     if interrupted:
         raise Interrupted(explanations=result)
-    return result
+    seconds = min(running.seconds / 10, _SECONDS_FOR_WHO_HAS_NO_CHANGE)
+    return replace(result, no_change=within(seconds, partial(no_change, job, result.rows)))
 
 
 def _own_index(rows: Any) -> list[Any] | None:
@@ -135,82 +159,19 @@ def _chosen(rows: Table, row: int | None) -> Table:
     return rows.take(places == row)
 
 
-def _decided(decisions: Sequence[Target], rows: Table) -> NDArray[np.intp]:
-    masks = np.array([target.mask(rows) for target in decisions])
-    if not masks.any(axis=0).all():
-        raise InputError(
-            "the model gives a row a class that it gives no reference row: add such rows to `data`"
-        )
-    return np.asarray(masks.argmax(axis=0))
-
-
-def _job(
-    prepared: Problem, pool: ReferenceRows, decisions: Sequence[Target], asked: Explaining
-) -> Job:
-    if len(pool.reference) < _FEW_ROWS:
+def _check_job(job: Job) -> None:
+    if len(job.measured) < _FEW_ROWS:
         warnings.warn(
-            f"reasons are tested on only {counted(len(pool.reference), 'reference row')}, so they "
+            f"reasons are tested on only {counted(len(job.measured), 'reference row')}, so they "
             "say little: give a larger table, such as the training rows, as `data`",
             ExtractRulesWarning,
             stacklevel=5,
         )
-    to = None if asked.to is None else _index(prepared, decisions, asked.to)
-    job = Job(pool, decisions, asked, named_columns(prepared.setting, asked.fixed, "fixed"), to)
-    if asked.sure and not job.is_provable:
+    if (job.asked.sure or job.asked.objective == "cost") and not job.is_provable:
         raise InputError(
-            f"nothing can be proved of every input, because {decisions[0].why_rows_only}: leave "
-            "out `sure`"
+            f"nothing can be proved of every input, because {job.decisions[0].why_rows_only}: "
+            f"leave out `{'sure' if job.asked.sure else 'objective'}`"
         )
-    return job
-
-
-def _check(job: Job, finished: Finished) -> None:
-    """Each row meets its reason, and the model's own `predict` confirms each change."""
-    pool, theory = job.pool, job.pool.setting.assumptions.opened.theory
-    _check_none(job, [row for row, (_, change) in finished.items() if change.status == "none"])
-    if not all(holds(And(x.term), pool.row(row))[0] for row, (x, _) in finished.items()):
-        raise SelfCheckError("a row does not meet its reason")
-    changes = {row: change for row, (_, change) in finished.items() if change.values}
-    if not changes:
-        return
-    before, after = (pool.table.take(np.array(list(changes))) for _ in range(2))
-    for index, change in enumerate(changes.values()):
-        for name, value in (change.values or {}).items():
-            after.columns[name][index] = value
-            if name in job.fixed:
-                raise SelfCheckError("a change alters a fixed column")
-    if (allowed(theory, before) & ~allowed(theory, after)).any():
-        raise SelfCheckError("a change breaks the theory")
-    expected = [change.label for change in changes.values()]
-    if [job.decisions[index].label for index in _own_decisions(job, after)] != expected:
-        raise SelfCheckError("the model's own predict does not confirm a change")
-
-
-def _check_none(job: Job, rows: Sequence[int]) -> None:
-    """The model's own `predict` must not move when free columns take values from other rows."""
-    if not rows:
-        return
-    pool, random = job.open_pool, np.random.default_rng(0)
-    free = [x for x in pool.attributes if set(x.columns).isdisjoint(job.fixed)]
-    own = np.repeat(rows, max(1, min(_TRIES_FOR_NONE, _MOST_TRIES // len(rows))))
-    lenders = {x: random.choice(pool.reference, len(own)) for x in free}
-    before, after = pool.table.take(own), borrowed(pool, own, lenders)
-    counts = pool.setting.assumptions.contains(pool.setting.features, after)
-    decided = _own_decisions(job, after)
-    succeeds = decided != _own_decisions(job, before) if job.to is None else decided == job.to
-    if (counts & succeeds).any():
-        raise SelfCheckError("the model's own predict shows a change where none was said to exist")
-
-
-def _own_decisions(job: Job, rows: Table) -> NDArray[np.intp]:
-    setting = job.pool.setting
-    cuts = [(i, x) for i, x in enumerate(job.decisions) if isinstance(x, OutputTarget)]
-    if cuts and (outputs := setting.model.original_outputs) is not None:
-        index, cut = cuts[0]
-        return np.where(cut.passes(outputs(rows)[:, cut.output]), index, 1 - index)
-    if not cuts and setting.model.original is not None and setting.assumptions.vote == "model":
-        return setting.model.original(rows)
-    return _decided(job.decisions, rows)
 
 
 def _with_bound(reason: Reason, pool: ReferenceRows, delta: float | None) -> Reason:
@@ -232,9 +193,10 @@ def _result(
         )
     # Of a cut-off's two sides, name the one that reaches it.
     named = (x.name for x in job.decisions if x.name and not isinstance(x, Rest))
+    actions = {x.name: x.action(job.actions) for x in pool.attributes}
     return Explanations(
         rows=tuple(rows),
-        reference_rows=len(pool.reference),
+        reference_rows=len(job.measured),
         goal=job.asked.keeps,
         asks_sure=bool(job.asked.sure),
         provenance=Provenance(
@@ -249,7 +211,8 @@ def _result(
         holdout_rows=len(pool.held_out) or None,
         delta=delta,
         to=None if job.to is None else job.decisions[job.to].label,
-        fixed=tuple(dict.fromkeys(pool.attribute_of[name].name for name in job.fixed)),
+        fixed=tuple(name for name, action in actions.items() if action.move == "fixed"),
+        actions={name: action for name, action in actions.items() if action != FREE},
         whole_numbers=pool.whole_numbers if job.is_provable else (),
         notes=tuple(notes),
         class_names=prepared.class_names,

@@ -46,10 +46,12 @@ class StoredCase(Struct, omit_defaults=True, kw_only=True):
 
     @classmethod
     def of(cls, case: Case) -> StoredCase:
-        return cls(**vars(case) | {"term": stored_term(case.term)})
+        values: dict[str, Any] = {**vars(case), "term": stored_term(case.term)}
+        return cls(**values)
 
     def read(self, functions: Functions) -> Case:
-        return Case(**structs.asdict(self) | {"term": read_term(self.term, functions)})
+        values: dict[str, Any] = {**structs.asdict(self), "term": read_term(self.term, functions)}
+        return Case(**values)
 
 
 class StoredTrial(Struct):

@@ -79,7 +79,8 @@ def _cases(found: ListRecord, complete: bool) -> Iterator[str]:
     ):
         if _CASES_PRINTED <= index < count and not complete:
             if index == _CASES_PRINTED:
-                yield f"... and {counted(count - index, 'more case')}. To see them all, write the list to a file with -o."
+                more = counted(count - index, "more case")
+                yield f"... and {more}. To see them all, write the list to a file with -o."
             continue
         if index < count:
             yield wrapped("else if " if index else "if ", phraser.pieces(And(case.term)))
@@ -114,7 +115,8 @@ def remarks(found: ListRecord) -> Iterator[str]:
         yield from map(printable, certificate_sentences(found.certificate))
     elif (held := found.holdout) is not None:
         yield (
-            f"On {counted(held.rows, 'held-out row')} it explains {percent(max(0, 1 - held.loss))} of "
+            f"On {counted(held.rows, 'held-out row')} it explains {percent(max(0, 1 - held.loss))} "
+            "of "
             "the variance. That is a measurement, and no bound."
         )
     yield from map(printable, found.notes)

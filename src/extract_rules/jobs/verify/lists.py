@@ -43,7 +43,8 @@ def check_list(
         setting = narrowed(setting, found.assumptions.where)
     if bool(found.classes) != bool(outputs.labels):
         raise InputError(
-            "one of the list and the model gives classes, and the other numbers: give the list's own model"
+            "one of the list and the model gives classes, and the other numbers: give the list's "
+            "own model"
         )
     assert setting.rows is not None
     answers, said = [x.answer for x in (*found.cases, found.otherwise)], outputs.of(setting.rows)
@@ -57,7 +58,10 @@ def check_list(
     seen = trial(terms, answers, setting.rows, said, labels, weights)  # type: ignore[arg-type]
     most = found.loss if min_fidelity is None else 1 - min_fidelity
     errors = seen.rows - sum(case.agreeing or 0 for case in seen.cases)
-    note = f"It explains {percent(max(0, 1 - seen.loss))} of the variance on {seen.rows:,} rows, against a goal of {percent(1 - most)}."
+    note = (
+        f"It explains {percent(max(0, 1 - seen.loss))} of the variance on {seen.rows:,} rows, "
+        f"against a goal of {percent(1 - most)}."
+    )
     return Check(
         label=True,
         target=TargetName(f"the list for {found.words}"),

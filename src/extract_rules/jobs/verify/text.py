@@ -41,7 +41,10 @@ def _lines(check: Check) -> Iterator[str]:
 def headline(check: Check) -> str:
     rule, shown = _as_rule(check), "(not read)"
     if check.is_list:
-        return f"{sentences.capitalised(sentences.title(rule))}, of {counted(rule.size or 0, 'literal')}"
+        return (
+            f"{sentences.capitalised(sentences.title(rule))}, of "
+            f"{counted(rule.size or 0, 'literal')}"
+        )
     if check.formula is not None:
         shown = f"({counted(size(check.formula), 'literal')})"
         if size(check.formula) <= _READABLE_LITERALS:

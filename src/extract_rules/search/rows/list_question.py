@@ -54,10 +54,16 @@ class ListQuestion:
         """A DNF for the wanted rows. To hold on another costs `penalty` times a miss."""
         boxes, kept = rows.boxes, _one_of_each_pair(rows.directions)
         weights = boxes.counts * np.where(boxes.wanted, 1.0, penalty)
-        rest = boxes.wanted.astype(float), weights, boxes.support.astype(float)
-        limits = boxes.max_length, boxes.min_support
         problem = ListProblem(
-            boxes.ranks[kept], boxes.levels[kept], *rest, 2, *limits, is_rule=True
+            boxes.ranks[kept],
+            boxes.levels[kept],
+            boxes.wanted.astype(float),
+            weights.astype(float),
+            boxes.support.astype(float),
+            2,
+            boxes.max_length,
+            boxes.min_support,
+            is_rule=True,
         )
         return cls(problem, tuple(rows.directions[index] for index in kept))
 

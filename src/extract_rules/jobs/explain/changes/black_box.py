@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from extract_rules.jobs.explain.actions import Actions
 from extract_rules.jobs.explain.changes.edits import change_to
 from extract_rules.jobs.explain.reasons.moves import borrowed
 from extract_rules.jobs.explain.record import Change
@@ -25,21 +27,28 @@ _KEPT = 16
 class BlackBoxChanges:
     """A candidate names a lender for each free attribute. No lower bound is proved but 1."""
 
-    def __init__(
-        self, pool: ReferenceRows, sample: Rows, decisions: Sequence[Target], fixed: Collection[str]
-    ) -> None:
-        self._pool, self._decisions = pool, decisions
-        self._free = [x for x in pool.attributes if set(x.columns).isdisjoint(fixed)]
-        self._values = [self._lenders(attribute) for attribute in self._free]
-        self._others = np.array([attribute.alike[sample] for attribute in self._free]).T
-        firsts = (pool.table.columns[attribute.columns[0]] for attribute in self._free)
-        self._gaps = np.array([is_missing(column[sample]) for column in firsts]).T
+    def __init__(self, pool: ReferenceRows, sample: Rows, decisions: Sequence[Target]) -> None:
+        self._pool, self._sample, self._decisions = pool, sample, decisions
+        self._lenders_of = cache(self._lenders)
+        self._free: list[Attribute] = []
+        self._values: list[Rows] = []
+        self._actions: Actions = {}
 
-    def change(self, row: int, decision: int, clock: Clock, *, inside: bool) -> Change:
+    def change(
+        self, row: int, decision: int, actions: Actions, clock: Clock, *, inside: bool
+    ) -> Change:
+        pool, sample, self._actions = self._pool, self._sample, actions
+        self._free = [x for x in pool.attributes if x.action(actions).move != "fixed"]
         if not self._free:
             return Change(status="none")
         home, target = np.array([x.alike[row] for x in self._free]), self._decisions[decision]
-        others = np.where(self._gaps, home, self._others)
+        self._values, others = [], np.tile(home, (len(sample), 1))
+        for index, x in enumerate(self._free):
+            lenders = self._lenders_of(x)
+            self._values.append(lenders[pool.may_lend(x, actions, 0 * lenders + row, lenders)])
+            lends = pool.may_lend(x, actions, 0 * sample + row, sample)
+            lends &= ~is_missing(pool.table.columns[x.columns[0]][sample])
+            others[lends, index] = x.alike[sample[lends]]
         tried, best = np.concatenate([self._neighbours(home[None], None), others]), None
         with until_stopped():
             while len(tried):
@@ -87,12 +96,15 @@ class BlackBoxChanges:
 
     def _costs(self, candidates: Rows, home: Rows) -> NDArray[np.float64]:
         """First the attributes altered, then the distance in their ranks."""
-        costs = (candidates != home).sum(axis=1) * (len(home) + 1.0)
-        for attribute, lenders, own in zip(self._free, candidates.T, home, strict=True):
+        weights = [x.action(self._actions).cost for x in self._free]
+        costs = (candidates != home).sum(axis=1) * (sum(weights) + 1.0)
+        for attribute, weight, lenders, own in zip(
+            self._free, weights, candidates.T, home, strict=True
+        ):
             if not attribute.is_number:
-                costs += lenders != own
+                costs += weight * (lenders != own)
                 continue
             values = self._pool.table.columns[attribute.name][np.append(lenders, own)]
             ranks = attribute.doubled_ranks(values) / (2 * len(self._pool.reference))
-            costs += np.abs(ranks[:-1] - ranks[-1])
+            costs += weight * np.abs(ranks[:-1] - ranks[-1])
         return np.asarray(costs)

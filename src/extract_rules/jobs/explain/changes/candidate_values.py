@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import enum
 import math
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
-from functools import cache, cached_property
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cache, cached_property, lru_cache
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from extract_rules.jobs.explain.actions import Action, Actions
 from extract_rules.jobs.explain.reference_rows import ReferenceRows
 from extract_rules.logic.formulas import TRUE
-from extract_rules.logic.literals import Literal
+from extract_rules.logic.literals import Literal, Value
 from extract_rules.logic.table import Table
 from extract_rules.logic.theory import Statement, Theory
 from extract_rules.search.space.columns import Columns
@@ -23,11 +25,16 @@ from extract_rules.trees.decimals import nearest_to_edges
 from extract_rules.trees.predictor import Predictor
 from rule_solvers.reach.cells import Ints, Longs
 
-BARRED = 2**50
+BARRED = 2**56
 """The distance of a cell that a change may not use."""
-_PER_RANK = 2**16
+_PER_RANK = 2**20
 """Values that no reference row lies between are told apart by the cells between them."""
 _DIGITS_OF_SPREAD = 3
+_REMEMBERED = 4096
+
+_Cells: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]
+"""For each cell: its values, the share of rows passed or NaN if it is barred, a small number that
+settles ties, its progress, and whether it is in range."""
 
 
 class Latitude(enum.Enum):
@@ -41,22 +48,36 @@ class Latitude(enum.Enum):
     """Those, or no value at all."""
 
 
+@dataclass(frozen=True, eq=False)
+class Leeway:
+    """Where one row may go under some actions. The arrays are over all cells, unless said."""
+
+    home: Ints
+    distances: Longs
+    """A number's is its move in rank, and a category's that of all ranks, each times its cost."""
+    progress: Longs
+    """How many cells up or down its column's scale a cell is. 0 if it is on no scale."""
+    in_range: NDArray[np.bool_]
+    """Whether a cell comes before the column's limit, or else the end of the reference rows."""
+    ways: Longs
+    """For each column, the way in which a change must last, or 0."""
+    values: dict[int, NDArray[Any]]
+    """For each column, the values to offer, as cells × dummies."""
+
+
 class CandidateValues:
     """The space in which rows change. Its cells also tell apart the `extra` tests."""
 
-    def __init__(
-        self,
-        pool: ReferenceRows,
-        latitude: Latitude,
-        fixed: Collection[str],
-        extra: Sequence[Literal],
-    ) -> None:
+    def __init__(self, pool: ReferenceRows, latitude: Latitude, extra: Sequence[Literal]) -> None:
         setting, self.pool, self._latitude = pool.setting, pool, latitude
-        assumed = setting.assumptions
+        assumed, self._whole = setting.assumptions, setting.assumptions.theory.integers
         if latitude is Latitude.USUAL:
-            whole = Theory((Statement("", TRUE, integers=pool.whole_numbers),))
             assumed = assumed.usual(setting.features, pool.table)
-            assumed = replace(assumed, theory=assumed.theory | whole)
+            self._whole = self._whole.union(pool.whole_numbers)
+            # Z3 picks the values for sums. Elsewhere fractions stay, so that a range covers them.
+            if extra:
+                whole = Theory((Statement("", TRUE, integers=pool.whole_numbers),))
+                assumed = replace(assumed, theory=assumed.theory | whole)
         self.space = Space(setting.ensemble, assumed, extra=extra)
         grid = self.space.grid
         is_same = grid is setting.grid
@@ -65,13 +86,14 @@ class CandidateValues:
         self.starts = self.columns.starts
         self.column_at = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
         self.attributes = {int(self.columns.column_of[x.axes[0]]): x for x in pool.attributes}
-        self.free = [c for c, x in self.attributes.items() if set(x.columns).isdisjoint(fixed)]
         self.sources = {
             int(self.columns.column_of[axis]): self.columns.column_of[self.space.sources(axis)]
             for axis in self.space.derived
         }
         """For the column of each sum or function, those that it is computed from."""
-        self._edges, self._offered = cache(self._edges_of), cache(self._offered_for)
+        self.edges, self._offered = cache(self._edges_of), lru_cache(_REMEMBERED)(self._offered_for)
+        self.unit = 2 * len(pool.reference) * _PER_RANK
+        """The distance that costs 1."""
         self._settings = np.array(list(self._axis_cells()), dtype=np.intp).reshape(-1, 3).T
 
     @cached_property
@@ -92,29 +114,36 @@ class CandidateValues:
                 )
         return cells
 
-    def home(self, row: int) -> Ints:
-        return np.asarray(self.columns.points(self.space.grid.cells(self.pool.row(row)))[0])
-
-    def distances(self, row: int, home: Ints) -> Longs:
-        """For every cell. A number's is its move in rank, and a category's is that of all ranks."""
-        distances = np.full(self.starts[-1], BARRED)
-        for column in self.free:
-            lender = int(self.attributes[column].alike[row])
-            own = self._offered(column, lender, int(home[column]))[1]
-            distances[self.starts[column] : self.starts[column + 1]] = own
+    def leeway(self, row: int, actions: Actions) -> Leeway:
+        home = self.columns.points(self.space.grid.cells(self.pool.row(row)))[0]
+        table, ways, values = np.zeros((3, self.starts[-1]), np.int64), 0 * home, {}
+        table[0] = BARRED
+        for column, attribute in self.attributes.items():
+            action, cells = attribute.action(actions), slice(*self.starts[column : column + 2])
+            alike, own = int(attribute.alike[row]), int(home[column] - cells.start)
+            values[column], table[:, cells] = self._offered(column, alike, own, action)
+            ways[column] = action.way * action.lasts
+        distances, progress, in_range = table
         distances[~self.offered] = BARRED
         distances[home] = 0
-        return np.where(self.columns.inputs.possible, distances, BARRED)
+        distances[~self.columns.inputs.possible] = BARRED
+        return Leeway(home, distances, progress, in_range > 0, ways.astype(np.int64), values)
 
-    def changed(self, row: int, home: Ints, point: Ints) -> Table:
+    def changed(self, row: int, leeway: Leeway, point: Ints) -> Table:
         """The row with the offered values of the point's cells."""
         columns = dict(self.pool.row(row).columns)
         for column, attribute in self.attributes.items():
-            if point[column] != home[column]:
-                values = self._offered(column, int(attribute.alike[row]), int(home[column]))[0]
-                chosen = values[point[column] - self.starts[column]]
+            if point[column] != leeway.home[column]:
+                chosen = leeway.values[column][point[column] - self.starts[column]]
                 columns |= dict(zip(attribute.columns, chosen.reshape(-1, 1), strict=True))
         return Table(columns, 1)
+
+    def categories(self, column: int) -> Sequence[Value | None]:
+        """What each cell of a column of categories, or of a group, is called."""
+        attribute, size = self.attributes[column], self.starts[column + 1] - self.starts[column]
+        if attribute.group is None:
+            return list(self.space.axes[attribute.axes[0]].points)
+        return [*attribute.group.categories, attribute.group.other][:size]
 
     def neighbours(self, point: Ints, cells: NDArray[np.intp]) -> Ints:
         """The point with each of the cells in turn, as axes × points."""
@@ -131,54 +160,88 @@ class CandidateValues:
             own = self.columns.on_column(axis, np.arange(self.space.axes[axis].missing_cell + 1))
             yield from ((self.starts[column] + i, axis, x) for i, x in enumerate(own.tolist()))
 
-    def _offered_for(self, column: int, row: int, home: int) -> tuple[NDArray[Any], Longs]:
-        """The values of each cell of a column, as cells × dummies, and its distance."""
-        attribute, pool = self.attributes[column], self.pool
-        size, index = self.starts[column + 1] - self.starts[column], attribute.axes[0]
-        far = 2 * len(pool.reference) * _PER_RANK
-        if attribute.group is not None:
-            dummies = np.eye(size, len(attribute.columns))
-            ones = [pool.table.columns[x][pool.reference].sum() for x in attribute.columns]
-            return dummies, far + _rarity(np.append(ones, 0)[:size])
-        if attribute.is_number:
-            values, distances = self._numbers(column, row, home - self.starts[column], far)
-        else:
-            values = self.space.axes[index].points
-            known = len(pool.setting.features[index].categories or ())
-            counts = np.bincount(pool.cells[index, pool.reference], minlength=known)[:known]
-            distances = np.append(far + _rarity(counts), np.full(size - known, far + size))
-        distances[-1] = far + size + 1
-        return values[:, None], distances
-
-    def _numbers(self, column: int, row: int, home: int, far: int) -> tuple[NDArray[Any], Longs]:
+    def _offered_for(
+        self, column: int, row: int, home: int, action: Action
+    ) -> tuple[NDArray[Any], Longs]:
+        """The values of a column's cells; and their distances, progress and being in range."""
         attribute = self.attributes[column]
+        found = (self._numbers if attribute.is_number else self._others)(column, row, home, action)
+        values, shares, ties, progress, in_range = found
+        weighed = np.round(np.nan_to_num(shares) * action.cost * self.unit).astype(np.int64)
+        distances = np.where(np.isnan(shares), BARRED, weighed + ties)
+        return values, np.array([distances, progress, in_range], np.int64)
+
+    def _others(self, column: int, row: int, home: int, action: Action) -> _Cells:
+        attribute, pool, names = self.attributes[column], self.pool, self.categories(column)
+        size, rows = len(names), pool.reference
+        if attribute.group is None:
+            values = np.array(names, dtype=object)[:, None]
+            known = len(pool.setting.features[attribute.axes[0]].categories or ())
+            counts = np.bincount(pool.cells[attribute.axes[0], rows], minlength=known)[:known]
+        else:
+            values = np.eye(size, len(attribute.columns))
+            counts = np.array([pool.table.columns[x][rows].sum() for x in attribute.columns])
+            counts = np.append(counts, len(rows) - counts.sum())[:size]
+        # Of two categories that both serve, the commoner is offered.
+        counts = np.pad(counts, (0, size - len(counts)))
+        ties = 1 + np.argsort(np.argsort(-counts, kind="stable"))
+        places = np.array([action.place(x) if action.order else np.nan for x in names], float)
+        is_allowed = np.array([action.allows(names[home], x) for x in names])
+        shares, progress = np.ones(size), np.nan_to_num(places - places[home])
+        if not np.isnan(places[home]):
+            ranks = (np.sign(np.nan_to_num(places[:, None] - places)) @ counts) / (2 * len(rows))
+            shares = np.abs(ranks - ranks[home])
+            ties = ties + size * np.abs(progress).astype(np.int64)
+        return values, np.where(is_allowed, shares, np.nan), ties, progress, is_allowed
+
+    def _numbers(self, column: int, row: int, home: int, action: Action) -> _Cells:
+        attribute, (lowest, highest) = self.attributes[column], self.edges(column)
         own, seen = self.pool.table.columns[attribute.name][row], attribute.ascending
-        (lowest, highest), start = self._edges(column), 0
-        if np.isnan(own):
+        axis, (low, high) = self.space.axes[attribute.axes[0]], action.span(own)
+        if is_gap := np.isnan(own):
             # A gap is best filled with a usual value.
             middle = np.searchsorted(attribute.ranks[1:], attribute.ranks[-1] / 2)
-            own, start = seen[middle] if len(seen) else 0.0, far
-            home = int(self.space.axes[attribute.axes[0]].cells(np.array([own]))[0])
-        steps = np.arange(len(lowest)) - home
-        values = np.where(steps < 0, highest, np.where(steps > 0, lowest, own))
-        ranks = attribute.doubled_ranks(values)
-        distances = start + np.abs(ranks - ranks[home]) * _PER_RANK + np.abs(steps)
-        return np.append(values, np.nan), np.append(distances, BARRED)
+            own = seen[middle] if len(seen) else 0.0
+            home = int(axis.cells(np.array([own]))[0])
+        cells, cuts = np.arange(len(lowest)), axis.cuts
+        steps = cells - home
+        if step := action.step or float(attribute.name in self._whole):
+            lowest = np.nextafter(np.append(-np.inf, cuts), np.inf)
+            highest = np.append(cuts, np.inf)
+        starts = np.where(steps < 0, highest, np.where(steps > 0, lowest, own))
+        values = np.minimum(np.maximum(starts, low), high)
+        if step:
+            values = _multiples(values, step, upward=(steps >= 0) & (values < high))
+        is_allowed = (axis.cells(values) == cells) & (low <= values) & (values <= high)
+        ranks = attribute.doubled_ranks(np.append(values, own)) / (2 * len(self.pool.reference))
+        shares = np.where(is_allowed, is_gap + np.abs(ranks[:-1] - ranks[-1]), np.nan)
+        ends = np.array(attribute.limits(action)).clip(min(low, own), max(high, own))
+        first, last = axis.cells(ends)
+        return (
+            np.append(values, np.nan)[:, None],
+            np.append(shares, 1.0 if action.is_free else np.nan),
+            np.append(1 + 2 * np.abs(steps) + (steps < 0), 2 * len(cells) + 2),
+            np.append(steps * (not is_gap), 0),
+            np.append(np.where(steps < 0, first <= cells, cells <= last), False),
+        )
 
     def _edges_of(self, column: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The lowest and the highest number to offer in each cell, in the column's own digits."""
         attribute = self.attributes[column]
         cuts = self.space.axes[attribute.axes[0]].cuts
-        is_whole = attribute.name in self.space.assumptions.theory.integers
-        digits = 0 if is_whole else _decimals(attribute.ascending)
+        digits = 0 if attribute.name in self._whole else _decimals(attribute.ascending)
         lowest = nearest_to_edges(cuts, np.append(cuts[1:], np.inf), digits, upward=True)
         highest = nearest_to_edges(np.append(-np.inf, cuts[:-1]), cuts, digits, upward=False)
         return np.append(np.nan, lowest), np.append(highest, np.nan)
 
 
-def _rarity(counts: NDArray[Any]) -> Longs:
-    """Of two categories that both serve, the commoner is offered."""
-    return np.argsort(np.argsort(-counts, kind="stable")).astype(np.int64)
+def _multiples(values: NDArray[Any], step: float, *, upward: NDArray[np.bool_]) -> NDArray[Any]:
+    """The nearest multiple of the step, at or beyond each value."""
+    places = max(0, -int(Decimal(repr(step)).normalize().as_tuple().exponent))
+    with np.errstate(all="ignore"):
+        nearest = np.round(np.round(values / step) * step, places)
+        is_short = np.where(upward, nearest < values, nearest > values)
+        return np.asarray(np.round(nearest + is_short * np.where(upward, step, -step), places) + 0)
 
 
 def _decimals(values: NDArray[np.float64]) -> int:

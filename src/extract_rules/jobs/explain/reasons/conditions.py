@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,11 +37,12 @@ class Conditions:
         self._attributes = [x for x in pool.attributes if not self._tested.isdisjoint(x.columns)]
         self._of_value = cache(lambda attribute, row: list(self._for(attribute, row)))
         self._shared, self._bound = cache(self._shared_thresholds), cache(_bound)
-        self._every = cache(self._every_threshold)
+        self._every, self.looser = cache(self._every_threshold), cache(self._looser)
         self._numbers: dict[object, Attribute] = {x.name: x for x in pool.attributes if x.is_number}
 
-    def of(self, row: int) -> list[Condition]:
-        return [x for a in self._attributes for x in self._of_value(a, int(a.alike[row]))]
+    def of(self, row: int, excluded: Collection[str]) -> list[Condition]:
+        named = (x for x in self._attributes if set(x.columns).isdisjoint(excluded))
+        return [x for a in named for x in self._of_value(a, int(a.alike[row]))]
 
     def _for(self, attribute: Attribute, row: int) -> Iterator[Condition]:
         values = {name: self._pool.table.columns[name][row] for name in attribute.columns}
@@ -72,15 +73,17 @@ class Conditions:
                 splits.add((below, is_upper))
                 yield self._bound(name, threshold, is_upper=is_upper)
 
-    def looser(self, literal: Literal) -> list[Literal]:
+    def _looser(self, condition: Condition) -> list[Condition]:
         """The bounds at each of the model's further cuts, as long as they move some row."""
+        literal = condition.literal
         if not literal.is_threshold or (attribute := self._numbers.get(literal.feature)) is None:
             return []
         bounds, is_upper = self._every(attribute), literal.op == "<="
         beyond = (
             x for x in bounds[:: 1 if is_upper else -1] if (x > literal.threshold) == is_upper
         )
-        return [Literal(attribute.name, literal.op, x) for x in beyond if x != literal.threshold]
+        bound = partial(self._bound, attribute.name, is_upper=is_upper)
+        return [bound(x) for x in beyond if x != literal.threshold]
 
     def _every_threshold(self, attribute: Attribute) -> list[float]:
         cuts, seen = self._cuts(attribute), attribute.ascending

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from extract_rules.jobs.explain.reasons.conditions import Condition
 from extract_rules.jobs.explain.reference_rows import Attribute, ReferenceRows, Rows
 from extract_rules.logic.formulas import And, Term
 from extract_rules.logic.literals import Literal, columns_of
-from extract_rules.logic.table import Table, holds, literal_holds
+from extract_rules.logic.table import Table, holds
 from extract_rules.trees.ensemble import Ensemble
 from extract_rules.trees.predictor import Predictor
 from extract_rules.trees.target import Target, TreeTarget
@@ -23,7 +25,8 @@ _MOST_REMEMBERED = 20_000
 _NOBODY = -1
 
 
-class Move(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Move:
     """Rows that fail the literals take the attribute's value from another row of the pool: from
     `low` if theirs is lower, from `high` if it is higher, and else from `own`."""
 
@@ -52,21 +55,40 @@ class Totals:
         return self._sweeper.totals(cells, self._base, single_precision=self._is_single)
 
 
-def move_for(pool: ReferenceRows, attribute: Attribute, literals: Term, row: int) -> Move:
-    """Equal for all rows whose move is the same, so that they share its outcome."""
-    own = int(attribute.alike[row])
-    if not all(isinstance(literal.feature, str) for literal in literals):
-        return Move(attribute, None, own)
-    if not attribute.is_number or not all(x.is_threshold or x.op == "present" for x in literals):
-        return Move(attribute, literals, own)
-    meets = np.logical_and.reduce([literal_holds(x, attribute.ascending) for x in literals])
-    holders, values = attribute.holders[meets], pool.table.columns[attribute.name]
-    operators, low, high = {literal.op for literal in literals}, _NOBODY, _NOBODY
-    if ">" in operators:
-        low = own if not len(holders) or values[row] < values[holders[0]] else int(holders[0])
-    if "<=" in operators:
-        high = own if not len(holders) or values[row] > values[holders[-1]] else int(holders[-1])
-    return Move(attribute, literals, own if attribute.has_gaps else _NOBODY, low, high)
+class Moves:
+    """Equal moves are one object, so that rows share their outcomes. For one thread."""
+
+    def __init__(self, pool: ReferenceRows) -> None:
+        self._pool, self._shared = pool, lru_cache(_MOST_REMEMBERED)(Move)
+        self._move = lru_cache(_MOST_REMEMBERED)(self._move_for)
+        self._read = lru_cache(_MOST_REMEMBERED)(lambda x: list(by_attribute(pool, [x.literal])))
+
+    def of(self, row: int, conditions: Iterable[Condition]) -> frozenset[Move]:
+        """Those that make other rows meet conditions which this row meets."""
+        parts: dict[Attribute, tuple[Condition, ...]] = {}
+        for condition in conditions:
+            for attribute in self._read(condition):
+                parts[attribute] = (*parts.get(attribute, ()), condition)
+        return frozenset([self._move(x, its, x.alike.item(row)) for x, its in parts.items()])
+
+    def _move_for(self, attribute: Attribute, conditions: tuple[Condition, ...], own: int) -> Move:
+        literals = tuple(x.literal for x in conditions)
+        if not all(isinstance(literal.feature, str) for literal in literals):
+            return self._shared(attribute, None, own)
+        if not attribute.is_number or not all(
+            x.is_threshold or x.op == "present" for x in literals
+        ):
+            return self._shared(attribute, literals, own)
+        seen, value = attribute.ascending, self._pool.table.columns[attribute.name][own]
+        lows, highs = ([x.threshold for x in literals if x.op == op] for op in (">", "<="))
+        ends = max(lows, default=-np.inf), min(highs, default=np.inf)
+        first, end = seen.searchsorted(ends, "right").tolist()
+        low = high = _NOBODY
+        if lows:
+            low = own if first >= end or value < seen[first] else int(attribute.holders[first])
+        if highs:
+            high = own if first >= end or value > seen[end - 1] else int(attribute.holders[end - 1])
+        return self._shared(attribute, literals, own if attribute.has_gaps else _NOBODY, low, high)
 
 
 def by_attribute(pool: ReferenceRows, term: Iterable[Literal]) -> dict[Attribute, Term]:

@@ -29,9 +29,11 @@ _SEARCH_SHARE = 0.6
 class SureTerms:
     """For the rows of one decision, and for one thread."""
 
-    def __init__(self, setting: Setting, target: TreeTarget, seed: int) -> None:
+    def __init__(
+        self, setting: Setting, target: TreeTarget, seed: int, excluded: tuple[str, ...]
+    ) -> None:
         self._setting, self._target = setting, target
-        self._problems = both = space_problems(setting, target, seed, Clock(math.inf))
+        self._problems = both = space_problems(setting, target, seed, Clock(math.inf), excluded)
         self._refuter = Refuter(setting, target, prover_in(lambda: both.wide))
         self._printed = printer(setting, Question(weak="right", scope="space"), exact_values=True)
 

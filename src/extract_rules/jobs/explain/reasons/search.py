@@ -7,20 +7,15 @@ candidates by what each did to the margins when last tried, and asks the model o
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.jobs.explain.reasons.conditions import Condition
-from extract_rules.jobs.explain.reasons.moves import Kept, Move, MovedRows, by_attribute, move_for
+from extract_rules.jobs.explain.reasons.moves import Kept, Move, MovedRows
 from extract_rules.jobs.explain.record import Reason
-from extract_rules.logic.formulas import Term
-from extract_rules.logic.literals import Literal
 from rule_solvers.clock import Clock, check_time
 
 _Chosen: TypeAlias = tuple[int, ...]
@@ -40,16 +35,15 @@ class ReasonSearch:
         self,
         sample: MovedRows,
         reference: MovedRows,
-        row: int,
+        moves: Callable[[Iterable[Condition]], frozenset[Move]],
         decision: int,
         conditions: Sequence[Condition],
-        looser: Callable[[Literal], list[Literal]],
+        looser: Callable[[Condition], list[Condition]],
         clock: Clock,
     ) -> None:
         self._sample, self._reference, self._decision = sample, reference, decision
         self._conditions, self._looser, self._clock = list(conditions), looser, clock
-        pool = sample.pool
-        self._move = cache(lambda attribute, literals: move_for(pool, attribute, literals, row))
+        self._moves = moves
         self._outcomes: dict[_Chosen, Kept] = {}
         base = self._outcome(()).margins
         self._softness = _SOFTNESS * float(base.std()) or 1.0
@@ -79,17 +73,17 @@ class ReasonSearch:
         """The term of all the conditions."""
         return self._reason(tuple(range(len(self._conditions))))
 
-    def moves(self, term: Term) -> frozenset[Move]:
-        parts = by_attribute(self._sample.pool, term).items()
-        return frozenset(self._move(attribute, literals) for attribute, literals in parts)
-
     def _reason(self, chosen: _Chosen) -> Reason:
-        ordered: _Chosen = ()
-        while rest := [index for index in chosen if index not in ordered]:
-            ordered = self._best(ordered, rest, goal=0.0)
-        shares = [self._share(ordered[:length]) for length in range(len(ordered) + 1)]
-        adds = tuple(after - before for before, after in pairwise(shares))
-        return Reason(term=self._term(ordered), keeps=self._keeps(ordered), adds=adds)
+        """A literal's points are the mean of what it adds first and last, scaled to add up."""
+        none, every = self._share(()), self._share(chosen)
+        rests = (tuple(x for x in chosen if x != index) for index in chosen)
+        ends = zip(chosen, rests, strict=True)
+        adds = np.array([self._share((x,)) - none + every - self._share(rest) for x, rest in ends])
+        adds = adds.clip(0) + (not (adds > 0).any())
+        adds *= (every - none) / (adds.sum() or 1)
+        order = np.argsort(-adds, kind="stable")
+        term = tuple(self._conditions[chosen[place]].literal for place in order.tolist())
+        return Reason(term=term, keeps=self._keeps(chosen), adds=tuple(adds[order].tolist()))
 
     def _additions(self, chosen: _Chosen, *, may_grow: bool) -> list[int]:
         """The conditions that are tighter than the term's own, and those of other chains."""
@@ -111,7 +105,7 @@ class ReasonSearch:
     def _best(self, chosen: _Chosen, options: Sequence[int], goal: float) -> _Chosen:
         """The term with one of the options. Short of the goal, nearing the boundary counts too."""
         expected, before = self._expected(chosen, options), self._outcome(chosen).margins
-        promise, shares = self._soft(expected), (expected > 0).mean(axis=1)
+        promise, shares = self._soft(expected), (expected > 0).sum(axis=1) / len(self._sample)
         promise = np.where(shares >= goal, 2 + shares, promise)
         firsts: dict[int, int] = {}
         for place in np.argsort(-promise, kind="stable").tolist():
@@ -127,7 +121,9 @@ class ReasonSearch:
         return share if share >= goal else 0.0, float(self._soft(self._outcome(chosen).margins))
 
     def _soft(self, margins: NDArray[np.float32]) -> NDArray[np.float32]:
-        return np.asarray((margins / (np.abs(margins) + self._softness)).mean(axis=-1))
+        return np.asarray(
+            (margins / (np.abs(margins) + self._softness)).sum(-1) / len(self._sample)
+        )
 
     def _shorter(self, chosen: _Chosen, goal: float) -> _Chosen | None:
         if not chosen:
@@ -161,10 +157,10 @@ class ReasonSearch:
         """A bound that hugs the row's value says less than a wider one that keeps as much."""
         loose, least = chosen, max(goal, self._share(chosen) - _COST_OF_LOOSENING)
         for index in chosen:
-            options = self._looser(self._conditions[index].literal)
+            options = self._looser(self._conditions[index])
 
-            def with_bound(literal: Literal, rest: _Chosen = loose, old: int = index) -> _Chosen:
-                self._conditions.append(replace(self._conditions[old], literal=literal))
+            def with_bound(bound: Condition, rest: _Chosen = loose, old: int = index) -> _Chosen:
+                self._conditions.append(bound)
                 return tuple(len(self._conditions) - 1 if x == old else x for x in rest)
 
             kept = bisect_left(options, True, key=lambda x: self._share(with_bound(x)) < least)
@@ -180,8 +176,8 @@ class ReasonSearch:
         return self._share(chosen) >= goal and self._keeps(chosen) >= goal
 
     def _keeps(self, chosen: _Chosen) -> float:
-        outcome = self._reference.outcome(self.moves(self._term(sorted(chosen))), self._decision)
-        return outcome.kept / len(self._reference)
+        moves = self._moves(self._conditions[index] for index in sorted(chosen))
+        return self._reference.outcome(moves, self._decision).kept / len(self._reference)
 
     def _share(self, chosen: _Chosen) -> float:
         return self._outcome(chosen).kept / len(self._sample)
@@ -190,8 +186,6 @@ class ReasonSearch:
         key = tuple(sorted(chosen))
         if key not in self._outcomes:
             check_time(self._clock)
-            self._outcomes[key] = self._sample.outcome(self.moves(self._term(key)), self._decision)
+            moves = self._moves([self._conditions[index] for index in key])
+            self._outcomes[key] = self._sample.outcome(moves, self._decision)
         return self._outcomes[key]
-
-    def _term(self, chosen: Sequence[int]) -> Term:
-        return tuple(self._conditions[index].literal for index in chosen)
