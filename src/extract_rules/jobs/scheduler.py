@@ -68,6 +68,7 @@ def run_tasks(
     *,
     cores: int,
     may_skip: bool = False,
+    in_processes: bool = False,
 ) -> bool:
     """Pass what each batch of tasks gives to `collect`, in any order. Says if Ctrl-C came.
 
@@ -77,7 +78,7 @@ def run_tasks(
     # Made in the caller's thread, which is where joblib keeps its choice of backend.
     parallel = joblib.Parallel(
         n_jobs=cores,
-        prefer="threads",
+        prefer="processes" if in_processes else "threads",
         batch_size=1,
         pre_dispatch="n_jobs",
         return_as="generator_unordered" if streams else "list",

@@ -95,6 +95,8 @@ class ClassTarget(TreeTarget):
         return np.asarray(self.ensemble.vote.winners(totals) == self.index)
 
     def margins(self, totals: NDArray[np.float64]) -> NDArray[np.float64]:
+        if totals.shape[1] == 2:
+            return np.asarray(totals[:, self.index] - totals[:, 1 - self.index])
         best_rival = np.delete(totals, self.index, axis=1).max(axis=1, initial=-np.inf)
         return np.asarray(totals[:, self.index] - best_rival)
 

@@ -53,6 +53,9 @@ class Vote:
         return self.highest(totals.astype(kind) / kind(self.divisor))
 
     def highest(self, final: NDArray[typing.Any]) -> NDArray[np.intp]:
+        if final.shape[1] == 2:
+            compare = np.greater if self.ties == "first" else np.greater_equal
+            return np.asarray(compare(final[:, 1], final[:, 0]), dtype=np.intp)
         if self.ties == "first":
             return np.asarray(np.argmax(final, axis=1))
         return np.asarray(final.shape[1] - 1 - np.argmax(final[:, ::-1], axis=1))

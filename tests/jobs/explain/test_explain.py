@@ -61,7 +61,7 @@ def test_csv_is_the_frame(staff, command):
     frame = er.explain(*staff, label="high").to_frame()
     read = pd.read_csv(io.StringIO(result.stdout), index_col="row")
     assert read.isna().equals(frame.isna())
-    read, frame = (x.dropna(axis=1, how="all") for x in (read, frame))
+    read, frame = (x.astype(object).fillna("") for x in (read, frame))
     pd.testing.assert_frame_equal(read, frame, check_dtype=False)
     assert "is not a cause" in result.stderr
 

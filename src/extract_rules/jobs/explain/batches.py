@@ -25,6 +25,7 @@ Finished: TypeAlias = dict[int, tuple[Reason, list[Change]]]
 
 _LARGEST_BATCH = 50
 _BATCHES_PER_WORKER = 4
+_ROWS_FOR_PROCESSES, _NODES_FOR_THREADS = 1500, 10_000
 _LEAST_SHARE = 0.5
 _SECONDS_FOR_A_ROW = 2.0
 _LEAST_DEADLINE = 5.0
@@ -38,7 +39,10 @@ def explain_rows(
 ) -> tuple[Finished, bool]:
     """Each of the rows is its place in the pool and its decision. Also tells of Ctrl-C."""
     workers = joblib.effective_n_jobs(running.n_jobs)
-    if running.n_jobs is None and workers == 1:
+    # On a small model most of the time is Python's, which threads only slow down.
+    in_processes = job.is_provable and len(rows) >= _ROWS_FOR_PROCESSES and running.stops_early
+    is_large = sum(len(tree.letter) for tree in job.setting.ensemble.trees) > _NODES_FOR_THREADS
+    if running.n_jobs is None and workers == 1 and (in_processes or is_large):
         workers = min(default_threads(), math.ceil(len(rows) / _LARGEST_BATCH))
     _compile(job)
     finished: Finished = {}
@@ -51,14 +55,17 @@ def explain_rows(
             if progress is not None:
                 progress(len(finished), len(rows))
 
-    batch_size = min(_LARGEST_BATCH, math.ceil(len(rows) / (workers * _BATCHES_PER_WORKER)))
+    largest = _LARGEST_BATCH * (2 if in_processes else 1)
+    batch_size = min(largest, math.ceil(len(rows) / (workers * _BATCHES_PER_WORKER)))
     seconds, each = running.seconds, None
     if running.stops_early:
         seconds, each = math.inf, max(_SECONDS_FOR_A_ROW, seconds * workers / len(rows))
     schedule = Schedule(seconds, len(rows), workers, batch_size, _LEAST_DEADLINE, collect)
     collect({})
     work = partial(_explain_batch, job, uuid.uuid4(), each)
-    return finished, run_tasks(work, rows, schedule, collect, cores=workers, may_skip=True)
+    return finished, run_tasks(
+        work, rows, schedule, collect, cores=workers, may_skip=True, in_processes=in_processes
+    )
 
 
 def _next_clocks(schedule: Schedule, each: float | None) -> tuple[Clock, Clock]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -92,6 +93,7 @@ class CandidateValues:
         }
         """For the column of each sum or function, those that it is computed from."""
         self.edges, self._offered = cache(self._edges_of), lru_cache(_REMEMBERED)(self._offered_for)
+        self._spans = list(pairwise(self.starts.tolist()))
         self.unit = 2 * len(pool.reference) * _PER_RANK
         """The distance that costs 1."""
         self._settings = np.array(list(self._axis_cells()), dtype=np.intp).reshape(-1, 3).T
@@ -114,14 +116,20 @@ class CandidateValues:
                 )
         return cells
 
+    @cached_property
+    def _cells(self) -> Ints:
+        return self.space.grid.cells(self.pool.table)
+
     def leeway(self, row: int, actions: Actions) -> Leeway:
-        home = self.columns.points(self.space.grid.cells(self.pool.row(row)))[0]
+        grid, pool = self.space.grid, self.pool
+        cells = grid.cells(pool.row(row)) if self.space.derived else self._cells[row, None]
+        home = self.columns.points(cells)[0]
         table, ways, values = np.zeros((3, self.starts[-1]), np.int64), 0 * home, {}
         table[0] = BARRED
         for column, attribute in self.attributes.items():
-            action, cells = attribute.action(actions), slice(*self.starts[column : column + 2])
-            alike, own = int(attribute.alike[row]), int(home[column] - cells.start)
-            values[column], table[:, cells] = self._offered(column, alike, own, action)
+            action, (first, end) = attribute.action(actions), self._spans[column]
+            alike, own = attribute.alike.item(row), home.item(column) - first
+            values[column], table[:, first:end] = self._offered(column, alike, own, action)
             ways[column] = action.way * action.lasts
         distances, progress, in_range = table
         distances[~self.offered] = BARRED

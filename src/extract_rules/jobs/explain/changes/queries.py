@@ -87,7 +87,7 @@ class RowQueries:
         """For the point with each cell: whether that is a change which lasts along the cell's own
         column, and its margin."""
         columns = self._column_at[cells]
-        is_asked = np.isin(self._column_at, columns) & (self._ahead > 0)
+        is_asked = np.bincount(columns, minlength=len(point))[self._column_at] * self._ahead > 0
         is_asked[cells] = True
         asked = np.flatnonzero(is_asked)
         totals, is_valid = self._swept(point, asked)
@@ -116,7 +116,7 @@ class RowQueries:
                 continue
             if (failure := self.failure(point, clock)) is None:
                 return point
-            self.has_doubts |= not self.is_plain and np.count_nonzero(self._altered(point)) > 1
+            self.has_doubts |= not self.is_plain and int(self._altered(point).sum()) > 1
             shared = self.reaching(point, failure)
             for column in np.unique(self._column_at[region & ~shared]):
                 others = self._column_at != column

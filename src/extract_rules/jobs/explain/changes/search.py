@@ -154,7 +154,7 @@ class ChangeSearch:
         order = sorted(self._order, key=lambda x: self._candidates.attributes[x].is_number)
         for columns in self._hopeful_sets([], order, clock):
             # No fewer columns will do, so each must change.
-            low = np.where(np.isin(np.arange(len(self._home)), columns), self._least, 0)
+            low = np.bincount(columns, minlength=len(self._home)) * self._least
             self._nearest_in(low, np.where(low, BARRED - 1, 0), clock)
         self._is_nearest = not self._has_doubts
 
