@@ -5,16 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 from extract_rules.jobs.probe.language_model import LanguageModel
+from extract_rules.jobs.probe.questions import AGREE, Joint, with_probabilities
 from extract_rules.jobs.rules.result import Rule, RuleSet
 from extract_rules.jobs.rules.run import run
 from extract_rules.jobs.rules.searches import Progress
 from extract_rules.jobs.surrogate.result import Surrogate
 from extract_rules.jobs.surrogate.run import trepac
 from extract_rules.pac.distributions import Declared
-from extract_rules.pac.domain import Domain
 
 
-def exact_tree(model: LanguageModel, tree: Surrogate, options: Mapping[str, Any]) -> Surrogate:
+def exact_tree(
+    model: LanguageModel | Joint, tree: Surrogate, options: Mapping[str, Any]
+) -> Surrogate:
     """The tree of all the model's answers, if `tree` drew them all and its size was left free."""
     sentences = Declared(model.domain).support
     has_all = sentences is not None and tree.queries == len(sentences)
@@ -26,14 +28,24 @@ def exact_tree(model: LanguageModel, tree: Surrogate, options: Mapping[str, Any]
 
 
 def strong_rules_on(
-    domain: Domain, tree: Surrogate, options: dict[str, object], progress: Progress | None = None
+    asked: LanguageModel | Joint,
+    tree: Surrogate,
+    label: object,
+    options: dict[str, object],
+    progress: Progress | None = None,
 ) -> RuleSet:
     """Each class's smallest rule that equals the tree on the whole domain."""
-    rules = run(tree, Declared(domain).support, None, options, progress)
-    certificate = tree.certificate
-    if certificate.method == "exhaustive" and certificate.errors == 0:
-        return replace(rules, rules=tuple(map(_of_the_model, rules)))
-    return rules
+    assert tree.surrogacy is not None
+    domain, examples = Declared(asked.domain), tree.surrogacy.examples
+    rules = run(tree, domain.support, label, options, progress)
+    model, frame = asked.models[0] if isinstance(asked, Joint) else asked, domain.frame(examples)
+    variants = asked.variants(frame) if isinstance(asked, Joint) else [frame]
+    chances = [model.probabilities(x).to_numpy() for x in variants]
+    kept = [
+        with_probabilities(x, examples, model._labeller, chances) for x in rules if x.label != AGREE
+    ]
+    is_exact = tree.certificate.method == "exhaustive" and tree.certificate.errors == 0
+    return replace(rules, rules=tuple(map(_of_the_model, kept) if is_exact else kept))
 
 
 def _of_the_model(rule: Rule) -> Rule:

@@ -80,6 +80,11 @@ class Checkpoint:
         model = pipeline.model
         return cls(model.name_or_path, "", model.config.to_dict(), _KIND_OF_TASK[task], pipeline)
 
+    def kind_for(self, *, has_mask: bool) -> Kind:
+        # Some text classifiers, such as BART's, can still fill a mask.
+        fills = has_mask and self.pipeline is None and self.kind == "text classifier"
+        return "masked language model" if fills else self.kind
+
     def labels(self) -> list[str]:
         """A text classifier's labels, in the order of its outputs."""
         # A configuration leaves out the labels if they are the default pair.
@@ -138,16 +143,18 @@ class Network:
         # Inputs of one length need no padding, so no work is wasted on it.
         for _, alike in itertools.groupby(wanted, key=len):
             while inputs := list(itertools.islice(alike, size)):
-                self._check_length(inputs[0])
                 batch = [output for tokens in inputs for output in wanted[tokens]]
                 found.update(zip(batch, self._run(inputs, batch), strict=True))
         return found
 
-    def _check_length(self, tokens: Sequence[int]) -> None:
+    def check_length(self, tokens: Sequence[int]) -> None:
         positions = getattr(self._model.config, "max_position_embeddings", len(tokens))
-        if len(tokens) > min(positions, self.tokenizer.model_max_length):
+        if len(tokens) > (most := min(positions, self.tokenizer.model_max_length)):
             text = self.tokenizer.decode(tokens)
-            raise InputError(f"{quoted(text)} is too long for the model: shorten it")
+            raise InputError(
+                f"{quoted(text)} is too long for the model, with {len(tokens):,} tokens where it "
+                f"takes {most:,}: shorten it"
+            )
 
     def _run(self, inputs: list[tuple[int, ...]], outputs: Sequence[Output]) -> list[float]:
         import torch
