@@ -14,6 +14,8 @@ from .jobs.output import load_rules, render, save
 from .jobs.probe.language_model import LanguageModel, MaskedLanguageModel
 from .jobs.proofs.result import ProofCheck
 from .jobs.proofs.run import check_proof
+from .jobs.report.result import Report
+from .jobs.report.run import report
 from .jobs.rules.certify import certify
 from .jobs.rules.functions import (
     approximate_rule,
@@ -55,6 +57,7 @@ __all__ = [
     "Or",
     "Oracle",
     "ProofCheck",
+    "Report",
     "Rule",
     "RuleExtractor",
     "RuleRegressor",
@@ -80,6 +83,7 @@ __all__ = [
     "load_rules",
     "path_formulas",
     "render",
+    "report",
     "right_weak_rule",
     "sample_size",
     "save",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -74,6 +75,8 @@ class Check:
     min_fidelity: float | None = None
     """The share of the rows that it had to agree on, if the user set one."""
     notes: tuple[str, ...] = ()
+    drift: Any = field(default=None, repr=False)
+    """On other rows than its own: a `Drift`, with its rates then and now."""
     is_list: bool = False
     """Whether it is of a decision list. `formula` then only holds its terms."""
     features: tuple[Feature, ...] = field(default=(), compare=False, repr=False)

@@ -24,11 +24,12 @@ from extract_rules.writing.formats import USUAL_FORMATS
 def command(model: str, **flags: Any) -> int:
     """Prove or refute properties of MODEL, over all pairs of inputs that differ in some columns.
 
-    Each of the first three flags may repeat. Exits with 0 if all hold, 1 if one is refuted, and
+    Each of the first four flags may repeat. Exits with 0 if all hold, 1 if one is refuted, and
     otherwise 3. A refutation shows a pair. With --data, it also says which rows are affected.
 
     \b
       extract-rules audit model.json --ignores sex --data rows.csv
+      extract-rules audit model.json --groups sex --data rows.csv --class approve
       extract-rules audit model.json --increasing income --class approve --threshold 0.7
     """
     from extract_rules.jobs.audit.run import audit

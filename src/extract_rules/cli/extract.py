@@ -12,13 +12,13 @@ from extract_rules.cli.messages import STATUS_CODES, ExitCode
 from extract_rules.cli.output import Destination
 from extract_rules.cli.progress import search_progress
 from extract_rules.errors import InputError
+from extract_rules.jobs.describe.options import Observing
 from extract_rules.jobs.rules.options import EXTRACTING
 from extract_rules.version import __version__
 from extract_rules.writing.formats import RULE_FORMATS
 
 if TYPE_CHECKING:
-    from extract_rules.jobs.describe.result import Description
-    from extract_rules.jobs.rules.result import RuleSet
+    from extract_rules.writing.result import Result
 
 _LAST = {"The search": 1, "The output": 2}
 _EPILOG = """\b
@@ -29,6 +29,7 @@ Subcommands, each with its own --help:
   verify       Check saved rules against a model.
   check-proof  Check a file that --proof wrote.
   audit        Prove what changing a column can never do.
+  report       One page for a validation: rule, errors, audits and drift.
   formula      Print a model's own formula for a class.
   surrogate    Learn a tree that stands in for any classifier.
   probe        Learn a tree that stands in for a language model.
@@ -73,7 +74,7 @@ def _section(parameter: click.Parameter) -> str:
 @click.argument("model", required=False)
 @options.data
 @options.label
-@options.flags(*EXTRACTING)
+@options.flags(*EXTRACTING, *Observing.declared())
 @options.format_flag(RULE_FORMATS)
 @options.output
 @click.version_option(__version__, message="extract-rules %(version)s")
@@ -99,9 +100,14 @@ def command(model: str | None, label: str | None, **flags: Any) -> int:
     if output and flags["proof"] and Path(output).resolve() == Path(flags["proof"]).resolve():
         raise InputError("--output and --proof name one file: give each its own")
 
-    def job() -> RuleSet | Description:
+    def job() -> Result:
         with search_progress(_measure(flags)) as progress:
-            is_first = for_reading and is_open_ended(flags, has_rows=flags["data"] is not None)
+            is_open = is_open_ended(flags, has_rows=flags["data"] is not None)
+            if flags["outcome"] is not None and not is_open:
+                raise InputError(
+                    "`outcome` is shown in the table of who is swapped: ask for no size"
+                )
+            is_first = is_open and (for_reading or flags["outcome"] is not None)
             return (first_answer if is_first else run)(model, flags["data"], label, flags, progress)
 
     interrupted = "This is the best that was found so far."
@@ -123,10 +129,11 @@ def _measure(flags: dict[str, Any]) -> str:
     return str(flags["objective"])
 
 
-def _exit_code(result: RuleSet | Description) -> ExitCode:
+def _exit_code(result: Result) -> ExitCode:
     rules: Any = getattr(result, "answer", result)
     if hasattr(rules, "status"):
         return STATUS_CODES[rules.status]
+    rules = getattr(rules, "rules", ())
     statuses = {rule.status for rule in rules}
     if "unknown" in statuses or any(rule._lacks_proof for rule in rules):
         return ExitCode.UNKNOWN

@@ -30,6 +30,7 @@ SUBCOMMANDS = (
     "verify",
     "check-proof",
     "audit",
+    "report",
     "formula",
     "surrogate",
     "probe",

@@ -25,7 +25,12 @@ STATUS_CODES = {
     "none": ExitCode.NONE,
     "unknown": ExitCode.UNKNOWN,
 }
-CHECK_CODES = {"holds": ExitCode.RULE, "refuted": ExitCode.NONE, "unknown": ExitCode.UNKNOWN}
+CHECK_CODES = {
+    "holds": ExitCode.RULE,
+    "measured": ExitCode.RULE,
+    "refuted": ExitCode.NONE,
+    "unknown": ExitCode.UNKNOWN,
+}
 
 
 def tell(message: str) -> None:

@@ -14,6 +14,7 @@ from extract_rules.logic.formulas import Formula, Term
 from extract_rules.logic.kinds import Form, Kind, Scope, Status
 from extract_rules.logic.language import Language
 from extract_rules.logic.literals import Literal, Value
+from extract_rules.logic.rates import Swaps
 from extract_rules.logic.space import Assumptions
 from extract_rules.logic.theory import Statement
 from extract_rules.logic.tree_sketch import TreeSketch
@@ -133,6 +134,7 @@ class Origin:
     title: str | None = None
     class_names: tuple[tuple[Value, str], ...] = ()
     together: Together | None = None
+    swaps: Swaps | None = None
     closed: tuple[str, ...] = ()
     """The columns and dummy groups that hold only known categories, in all the rows given."""
 
@@ -167,6 +169,8 @@ class RuleRecord:
     alternatives: tuple[Alternative, ...] = ()
     typical: RuleRecord | None = None
     """Beside a proved rule that covers little: a short one that nearly always holds."""
+    probabilities: tuple[tuple[float | None, bool], ...] = ()
+    """For a language model: each term's mean probability of the class, and if it is near a tie."""
     holdout: Coverage | None = None
     certificate: Certificate | None = None
     unminimised_log10: float | None = None

@@ -31,13 +31,19 @@ def split_answers(
 
 
 def with_columns_beside(
-    data: Any, expected: Sequence[str], targeting: Targeting, names: Sequence[str | None]
+    data: Any,
+    expected: Sequence[str],
+    targeting: Targeting,
+    names: Sequence[str | None],
+    optional: Sequence[str] = (),
 ) -> tuple[Any, dict[str, AnswerColumn]]:
     """Columns such as weights or ids, and the table, in which they stay only if they are read."""
-    if not (wanted := [name for name in names if name is not None]):
+    wanted = [name for name in names if name is not None]
+    if not (wanted or optional) or data is None:
         return data, {}
     needed = [*expected, *filter(None, [targeting.predictions, targeting.errors])]
     sheet = open_sheet(data, list(dict.fromkeys([*needed, *wanted])))
+    wanted += locate(sheet, optional) if sheet.names else ()
     columns = {name: AnswerColumn.named(sheet, name) for name in wanted}
     read = set(locate(sheet, needed).values())
     # The model may read such a column as dummies.

@@ -25,6 +25,9 @@ from extract_rules.tables.weights import checked_weights
 from extract_rules.trees.model import Model
 from extract_rules.wording import listed, printable, quoted
 
+BESIDE = "columns beside"
+"""A key of the options, for columns that some job needs, and that are set apart if they exist."""
+
 
 def prepare(
     model: Any,
@@ -49,7 +52,9 @@ def prepare(
         raise InputError(f"the model reads the column {quoted(name)}: name a column of answers")
     weights = None if data is None else options.get("weights")
     named_weights = weights if isinstance(weights, str) else None
-    data, kept = with_columns_beside(data, expected, targeting, [named_weights, *beside])
+    data, kept = with_columns_beside(
+        data, expected, targeting, [named_weights, *beside], options.get(BESIDE, ())
+    )
     weights = weights if named_weights is None else kept[named_weights].numbers("weight")
     others, columns = (None, {}) if data is None else split_answers(data, expected, targeting)
 

@@ -22,6 +22,14 @@ def decision(
     return f"{subject} {'predicts' if label else 'does not predict'} {_range(target)}"
 
 
+def short_decision(target: TargetName, label: Value, named: Mapping[Value, str]) -> str:
+    name = value_text(named.get(label, label))
+    if target.threshold is not None and label == target.label:
+        return f"{name} (at a probability of {number_text(target.threshold)} or more)"
+    is_range = target.above is not None or target.below is not None
+    return f"{'' if label else 'not '}{_range(target)}" if is_range else name
+
+
 def difference(
     target: TargetName, cut_class: Value | None, names: Sequence[str], named: Mapping[Value, str]
 ) -> str:
@@ -31,7 +39,7 @@ def difference(
     if label is not None:
         first = decision(target, label, names[0], named)
         if not truth:
-            return f"{first}, {names[1]} {'does' if is_range and not label else 'does not'}"
+            return f"{first}, but {names[1]} {'does' if is_range and not label else 'does not'}"
         if is_range:
             return f"{first}, but {truth} is {'not' if label else 'so'}"
         return f"{first}, but {truth} is not {value_text(label)}"

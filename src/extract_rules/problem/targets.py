@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from extract_rules.errors import InputError
 from extract_rules.logic.literals import Value
+from extract_rules.logic.rates import Swaps
 from extract_rules.logic.rule_record import RuleRecord, TargetName
 from extract_rules.logic.table import Table
 from extract_rules.models.original import Original
@@ -60,7 +61,7 @@ class Problem:
         first, decisions = self.sources[0], self.decisions(label)
         only = None
         if label is not None:
-            wanted = self._label(label)
+            wanted = self.label_of(label)
             only = next(i for i, target in enumerate(decisions) if target.label == wanted)
         if len(self.sources) > 1:
             return [self._difference(decisions, label, only)]
@@ -84,7 +85,9 @@ class Problem:
                 f"{listed(source.classes)}"
             )
         if source.classes or label is not None:
-            chosen = source.classes[1] if label is None else _own_label(source, self._label(label))
+            chosen = (
+                source.classes[1] if label is None else _own_label(source, self.label_of(label))
+            )
             source.cut_off(setting, chosen, 0.5)
         return lambda rows: np.asarray(source.numbers(setting, chosen, rows), dtype=np.float64)
 
@@ -93,12 +96,13 @@ class Problem:
         name = rule.target
         if name is None or len(self.sources) > 1:
             return self.asked(rule.label if name is None else name.label)[0]
-        wanted = self._label(rule.label)
+        wanted = self.label_of(rule.label)
         return next(target for target in self.decisions(name.label) if target.label == wanted)
 
     def read(self, data: Any, noun: str = "held-out row") -> Table:
         """More rows, such as a holdout, with all that the targets need of them."""
         expected = column_names(self.setting.features)
+        data, _ = with_columns_beside(data, expected, self.targeting, (), list(self.beside))
         others, columns = split_answers(data, expected, self.targeting)
         models = self.sources[: 1 + (self.targeting.versus is not None)]
         tables = [source.read(others, self._own_setting(source)) for source in models]
@@ -112,7 +116,29 @@ class Problem:
         data, columns = with_columns_beside(data, expected, self.targeting, names)
         return self.read(data, noun), columns
 
-    def _label(self, label: object) -> Value:
+    def decision_names(self, label: object = None) -> list[str]:
+        """Short words for each decision. A cut-off is named, since each class has its own."""
+        cut, named = self._name(self._cut_class(label)), self.class_names
+        return [target_words.short_decision(cut, x.label, named) for x in self.decisions(label)]
+
+    def swaps(self, label: object = None) -> Swaps:
+        assert self.setting.rows is not None
+        first, second = (x.masks(self.setting.rows).astype(int) for x in self.deciders(label))
+        counts = tuple(map(tuple, (first @ second.T).tolist()))
+        return Swaps(self.names, tuple(self.decision_names(label)), counts)
+
+    def deciders(self, label: object = None) -> list[Decider]:
+        """The first model, and what it is compared with."""
+        sides = enumerate(self.sources)
+        return [
+            Decider(
+                self._decisions(side, self._cut_class(label)),
+                () if side and isinstance(x, Recorded) else x.model.ensemble.features,
+            )
+            for side, x in sides
+        ]
+
+    def label_of(self, label: object) -> Value:
         labels = self.sources[0].classes
         if not labels and str(label).casefold() not in ("true", "false"):
             raise InputError("a model that predicts numbers has no classes: leave out `label`")
@@ -138,7 +164,7 @@ class Problem:
                 f"`threshold` is for the probability of one class: add `label`, which is one of "
                 f"{listed(classes)}"
             )
-        return classes[1] if label is None else self._label(label)
+        return classes[1] if label is None else self.label_of(label)
 
     def _own_setting(self, source: Source) -> Setting:
         if self.setting.versus is None:
@@ -168,9 +194,7 @@ class Problem:
 
     def _difference(self, decisions: Sequence[Target], label: object, only: int | None) -> Target:
         cut_class, (one, other) = self._cut_class(label), self.sources
-        first = Decider(decisions, one.model.ensemble.features)
-        features = () if isinstance(other, Recorded) else other.model.ensemble.features
-        second = Decider(self._decisions(1, cut_class), features)
+        first, second = self.deciders(label)
         joined = self.setting.joined
         target: Target
         if joined and all(isinstance(x.targets[0], TreeTarget) for x in (first, second)):

@@ -9,6 +9,8 @@ from extract_rules.logic.table import Table
 from extract_rules.trees.ensemble import Ensemble
 from extract_rules.trees.grid import Grid
 from extract_rules.trees.link import Numbers
+from extract_rules.trees.vote import Vote
+from rule_solvers.kernels.block_totals import Sweeper
 from rule_solvers.kernels.forest import PackedForest
 
 _LEAST_BATCH = 100
@@ -49,6 +51,20 @@ class Predictor:
         if rows not in self._predicted:
             self._predicted[rows] = self.ensemble.vote.winners(self.totals(self.grid.cells(rows)))
         return self._predicted[rows]
+
+
+class Totals:
+    """`Predictor.totals` for axes × points, quick if the points are alike. For one thread."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor, self._sweeper = predictor, Sweeper(predictor.forest)
+
+    def __call__(self, cells: NDArray[np.int32]) -> NDArray[np.float64]:
+        vote = self._predictor.ensemble.vote
+        if type(vote).totals is not Vote.totals:
+            return self._predictor.totals(cells.T)
+        base = np.array(vote.base, float)
+        return self._sweeper.totals(cells, base, single_precision=vote.precision == "float32")
 
 
 def pack(ensemble: Ensemble, grid: Grid) -> PackedForest:

@@ -52,18 +52,16 @@ def _claim(certificate: Certificate, target: TargetName | None) -> str:
         ),
     }[certificate.measure]
     if target is not None:
-        words = printable(target.words)
         promise = {
-            "disagreement": f"on at most {share} of {where}, the rule misjudges whether {words}",
-            "1 - precision": (
-                f"among {where}, on all but at most {share} of those where the rule holds, {words}"
-            ),
-            "1 - recall": f"among {where}, it fails on at most {share} of those where {words}",
+            "disagreement": f"the rule is wrong on at most {share} of {where}",
+            "1 - precision": f"among {where}, at most {share} of those that meet it are no case",
+            "1 - recall": f"among {where}, the rule misses at most {share} of the cases",
             "balanced error": (
-                f"among {where}, with both outcomes counting the same, it misjudges whether "
-                f"{words} on at most {share}"
+                f"among {where}, with cases and other rows counting the same, the rule is wrong "
+                f"on at most {share}"
             ),
         }[certificate.measure]
+        promise += f". A case is a row where {printable(target.words)}"
     confidence = (100 - 100 * Decimal(str(certificate.delta))).normalize()
     return f"Certified with {confidence:f}% confidence: {promise}."
 

@@ -3,14 +3,14 @@
 Such rows are rare and partly chance, so a rule's use is to find where they gather.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from extract_rules.logic.rates import SIGNIFICANCE, Rate, Shift, Swaps
 from extract_rules.logic.rule_record import Coverage, RuleRecord
 from extract_rules.options import as_flags
-from extract_rules.wording import counted, percent
+from extract_rules.wording import counted, percent, printable
 
 _SHORT_ENOUGH_TO_HOLD_UP = 12
-_SIGNIFICANCE = 0.05
 
 
 def measured(rule: RuleRecord) -> Coverage | None:
@@ -25,7 +25,7 @@ def heading(rule: RuleRecord) -> str:
 
 
 def by_term(rule: RuleRecord) -> list[str]:
-    return [] if measured(rule) is None else [_rate(*pair) for pair in term_counts(rule)]
+    return [] if measured(rule) is None else [rate_text(*pair) for pair in term_counts(rule)]
 
 
 def term_counts(rule: RuleRecord) -> list[tuple[int, int]]:
@@ -50,8 +50,8 @@ def sentences(rule: RuleRecord) -> Iterator[str]:
     noun = "Error rate" if rule.target.errors else "Rate of disagreement"
     rows = "the held-out rows" if rule.holdout else "these rows"
     selected = seen.covered + seen.wrongly_covered
-    within = f", and {_rate(seen.covered, selected)} where the rule holds" * bool(selected)
-    yield f"{noun} on {rows}: {_rate(seen.class_rows, seen.rows)} overall{within}."
+    within = f", and {rate_text(seen.covered, selected)} where the rule holds" * bool(selected)
+    yield f"{noun} on {rows}: {rate_text(seen.class_rows, seen.rows)} overall{within}."
     is_tested = rule.holdout and rule.size and seen.class_rows and rule.kind != "left"
     if is_tested and _may_be_chance(seen):
         yield as_flags(
@@ -81,13 +81,40 @@ def _advice(rule: RuleRecord, seen: Coverage) -> Iterator[str]:
 
 
 def _may_be_chance(seen: Coverage) -> bool:
-    """Fisher's exact test, one-sided, of the rate inside the rule against that outside it."""
-    from scipy.stats import hypergeom
-
-    selected = seen.covered + seen.wrongly_covered
-    chance = hypergeom.sf(seen.covered - 1, seen.rows, seen.class_rows, selected)
-    return bool(chance > _SIGNIFICANCE)
+    inside = Rate(seen.covered, seen.covered + seen.wrongly_covered)
+    outside = Rate(seen.class_rows - inside.count, seen.rows - inside.rows)
+    return inside.chance_of_exceeding(outside) > SIGNIFICANCE
 
 
-def _rate(count: int, rows: int) -> str:
+def rate_text(count: int, rows: int) -> str:
     return f"{percent(count / rows)} ({count:,} of {rows:,})" if rows else "no rows"
+
+
+def swap_table(swaps: Swaps) -> list[list[str]]:
+    """A header, and then a line for each pair of decisions that some row gets."""
+    total = sum(map(sum, swaps.counts))
+    lines = [
+        [printable(first), printable(second), f"{count:,}", percent(count / total)]
+        for first, counts in zip(swaps.decisions, swaps.counts, strict=True)
+        for second, count in zip(swaps.decisions, counts, strict=True)
+        if count or len(counts) == 2
+    ]
+    return [[*map(printable, swaps.models), "rows", "share"], *lines]
+
+
+def drift_table(shifts: Sequence[Shift]) -> list[list[str]]:
+    lines = [
+        [shift_name(x), *(rate_text(y.count, y.rows) for y in (x.then, x.now)), shift_verdict(x)]
+        for x in shifts
+    ]
+    return [["measure", "then", "now", "change"], *lines]
+
+
+def shift_name(shift: Shift) -> str:
+    return shift.measure if shift.part is None else f"{shift.measure} {shift.part}"
+
+
+def shift_verdict(shift: Shift) -> str:
+    if not shift.is_significant:
+        return "within chance"
+    return "rose" if (shift.now.share or 0) > (shift.then.share or 0) else "fell"

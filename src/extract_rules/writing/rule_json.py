@@ -99,6 +99,7 @@ class StoredRule(Struct, kw_only=True):
     support: float | None = None
     alternatives: list[StoredAlternative] = field(default_factory=list)
     typical: StoredRule | UnsetType = UNSET
+    probabilities: tuple[tuple[float | None, bool], ...] | UnsetType = UNSET
     holdout: Coverage | None = None
     certificate: Certificate | None = None
     unminimised_log10: float | None = None
@@ -134,6 +135,7 @@ class StoredRule(Struct, kw_only=True):
             "where": UNSET if rule.where is None else stored_theory(Theory((rule.where,)))[0][0],
             "language": UNSET if rule.language == Language() else rule.language,
             "clash": rule.clash or UNSET,
+            "probabilities": rule.probabilities or UNSET,
             "typical": cls.of(rule.typical) if rule.typical else UNSET,
             "contradictions": rule.contradictions or UNSET,
             "size": rule.size,
@@ -161,6 +163,7 @@ class StoredRule(Struct, kw_only=True):
             else None,
             "language": self.language or Language(),
             "clash": self.clash or None,
+            "probabilities": self.probabilities or (),
             "typical": self.typical.read(functions) if self.typical else None,
             "contradictions": self.contradictions or (),
             "alternatives": tuple(
@@ -236,6 +239,8 @@ def render(rules: RuleSetRecord) -> str:
     document = as_document(stored)
     for rule, written in zip(rules, document["rules"], strict=True):
         _add_shares(rule, written)
+    if rules and (swaps := rules[0]._origin.swaps) is not None:
+        document["swaps"] = swaps
     return dumps(document)
 
 

@@ -140,9 +140,9 @@ def _key_figures(rule: RuleRecord) -> Content:
     }
     if rule.target is not None:
         figures = {
-            "fidelity": (seen.fidelity, "of rows are judged rightly"),
-            "precision": (seen.precision, "of rows that meet the rule are such rows"),
-            "recall": (seen.recall, "of such rows meet the rule"),
+            "fidelity": (seen.fidelity, "of rows are sorted rightly into cases and others"),
+            "precision": (seen.precision, "of the rows that meet the rule are cases"),
+            "recall": (seen.recall, "of the cases meet the rule"),
         }
     names = {"right": ("precision", "recall"), "left": ("recall",)}.get(rule.kind, tuple(figures))
     tiles = (
@@ -159,7 +159,10 @@ def _key_figures(rule: RuleRecord) -> Content:
     if rule.holdout is None:
         where = f"On the {counted(seen.rows, 'row')} that the rule was fitted to"
         where = "Estimated from the model's file" if rule.scope == "typical" else where
-    return [tag("h3", where), tag("div", tiles, class_="key")]
+    cases = (
+        None if rule.target is None else tag("p", f"A case is a row where {sentences.title(rule)}.")
+    )
+    return [tag("h3", where), cases, tag("div", tiles, class_="key")]
 
 
 def _formula(rule: RuleRecord, formula: Formula) -> Content:
@@ -171,7 +174,8 @@ def _formula(rule: RuleRecord, formula: Formula) -> Content:
     header = ["#", "All of these" if conjunction else "Any of these"]
     rows: list[list[Content]] = [[str(n), words(part, rule)] for n, part in enumerate(parts, 1)]
     if counts:
-        header.append("Rows ruled out" if conjunction else "Rows covered")
+        rows_of = "Rows" if rule.holdout is None else "Searched rows"
+        header.append(f"{rows_of} {'ruled out' if conjunction else 'covered'}")
         for row, count, label in zip(rows, counts, sentences.part_labels(rule), strict=True):
             bar = tag("span", class_="bar", style=f"width:{100 * count / max(*counts, 1):.1f}%")
             row.append([label if rule.scope == "typical" else f"{count:,}", bar])
@@ -183,6 +187,9 @@ def _formula(rule: RuleRecord, formula: Formula) -> Content:
         for row, (count, among) in zip(rows, shares, strict=True):
             detail = tag("small", f"{count:,} of {among:,}")
             row.append([percent(count / among), detail] if among else "no rows")
+    if counts and any(means := sentences.probability_labels(rule)):
+        header.append("Mean probability")
+        rows = [[*row, mean] for row, mean in zip(rows, means, strict=True)]
     return table(header, rows, "terms")
 
 

@@ -179,7 +179,13 @@ def remarks(rule: RuleRecord, *, complete: bool) -> list[str]:
 
 def figures(rule: RuleRecord) -> list[str]:
     """What the rule covers, how large it is, and how it did on held-out rows."""
-    return [*_reach(rule), proof(rule), *_held_out(rule), *rates.sentences(rule)]
+    return [
+        *_reach(rule),
+        *_probabilities(rule),
+        proof(rule),
+        *_held_out(rule),
+        *rates.sentences(rule),
+    ]
 
 
 def capitalised(text: str) -> str:
@@ -470,7 +476,29 @@ def part_labels(rule: RuleRecord) -> list[str]:
     counts = rows_by_part(rule)
     if rule.scope == "typical" and rule.coverage is not None:
         return [f"~{percent(count / rule.coverage.rows, 0)} of rows" for count in counts]
-    return [f"{count:,} {'row ' if count == 1 else 'rows'}" for count in counts]
+    labels = [f"{count:,} {'row ' if count == 1 else 'rows'}" for count in counts]
+    if not (means := probability_labels(rule)):
+        return labels
+    return [f"{x}   {y:<{max(map(len, means))}}" for x, y in zip(labels, means, strict=True)]
+
+
+def probability_labels(rule: RuleRecord) -> list[str]:
+    return [
+        ", ".join(
+            filter(None, [None if mean is None else f"p = {mean:.2g}", "near a tie" * is_near])
+        )
+        for mean, is_near in rule.probabilities
+    ]
+
+
+def _probabilities(rule: RuleRecord) -> Iterator[str]:
+    if not rule.size or not any(labels := probability_labels(rule)):
+        return
+    own = "" if listed_parts(rule) and rows_by_part(rule) else f" Here: {'; '.join(labels)}."
+    mean = "p is the class's mean probability within a term. " * any(
+        x is not None for x, _ in rule.probabilities
+    )
+    yield f"{mean}Near a tie means closer than 60 to 40, on average.{own}"
 
 
 def reach_of(other: Alternative, rule: RuleRecord) -> str:

@@ -15,7 +15,7 @@ from extract_rules.logic.table import Table
 from extract_rules.search.space.domain import Points, Space
 from extract_rules.search.space.sampling import Sampler
 from extract_rules.trees.decimals import in_order, plain_number_in
-from extract_rules.trees.predictor import Predictor
+from extract_rules.trees.predictor import Predictor, Totals
 from rule_solvers.clock import Clock
 
 _MOST_FILLINGS = 100_000
@@ -32,6 +32,7 @@ class ChangedRows:
     def __init__(self, outcome: Outcome, space: Space, columns: tuple[str, ...], trend: int):
         self._outcome, self._space, self._columns, self._trend = outcome, space, columns, trend
         self._predictor = Predictor(outcome.ensemble, space.grid)
+        self._totals = Totals(self._predictor)
         self._axes = [space.grid.position[name] for name in columns]
         self._random = np.random.default_rng(0)
         self._values = {axis: self._plain_values(axis) for axis in self._axes}
@@ -83,6 +84,33 @@ class ChangedRows:
                 return Table({x: np.append(row.columns[x], partner.columns[x]) for x in names}, 2)
         return None
 
+    def worst(self, rows: Table, clock: Clock) -> tuple[float, Table | None, bool]:
+        """The largest move in the wrong way, its pair, and whether every partner was tried."""
+        cells, size, best = self._cells(rows), 0.0, None
+        own, is_all = self._outcome.of(self._totals(cells.T)).astype(float), self._is_exhaustive
+        for which, fillings in self._batches(np.zeros(len(rows), dtype=bool)):
+            moved, kept = self._moved(rows, cells, which, fillings)
+            falls = self._trend * (own[which[kept]] - self._outcome.of(self._totals(moved[kept].T)))
+            if falls.max(initial=0) > size:
+                place = np.flatnonzero(kept)[falls.argmax(), None]
+                size, best = float(falls.max()), (which[place], fillings[place])
+            if clock.expired:
+                is_all = False
+                break
+        if best is None:
+            return size, None, is_all
+        pair = rows.take(np.repeat(best[0], 2))
+        pair.columns[self._columns[0]][1:] = self._values[self._axes[0]][self._fillings[best[1], 0]]
+        return size, pair, is_all
+
+    def along(self, pair: Table) -> Table:
+        """The pair's first input, with rising values of the one audited column."""
+        name, values = self._columns[0], self._values[self._axes[0]][self._fillings[:, 0]]
+        values = np.union1d(values[np.isfinite(values)], pair.columns[name])
+        rows = pair.take(np.zeros(len(values), dtype=np.intp))
+        rows.columns[name][:] = values
+        return rows.take(self._space.contains(self._space.everywhere, self._cells(rows)))
+
     @property
     def _batch(self) -> int:
         return max(1, min(_BATCH, _MOST_CELLS // len(self._space.axes)))
@@ -93,13 +121,13 @@ class ChangedRows:
         while len(order) and len(left := np.flatnonzero(~found)):
             fillings, order = np.split(order, [max(1, self._batch // len(left))])
             for which in np.array_split(left, len(left) // self._batch + 1):
-                yield np.repeat(which, len(fillings)), np.tile(fillings, len(which))
+                yield np.tile(which, len(fillings)), np.repeat(fillings, len(which))
 
     def _refutes(
         self, rows: Table, cells: Points, own: NDArray[Any], which: Indices, fillings: Indices
     ) -> NDArray[np.bool_]:
         moved, kept = self._moved(rows, cells, which, fillings)
-        before, after = own[which[kept]], self._outcome.of(self._predictor.totals(moved[kept]))
+        before, after = own[which[kept]], self._outcome.of(self._totals(moved[kept].T))
         compare = {1: np.greater, -1: np.less, 0: np.not_equal}[self._trend]
         kept[kept] = compare(before, after)
         return kept

@@ -30,6 +30,10 @@ class Auditing(Options):
         "Raising A never gains the class, or never raises a regressor's prediction.", "A"
     )
 
+    groups: Columns = _check(
+        "How often each group gets the class, and which columns stand in for it.", "COLUMN"
+    )
+
 
 @dataclass(frozen=True)
 class AuditArguments(Auditing, CutOff, Reading, Timing):

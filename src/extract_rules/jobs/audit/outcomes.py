@@ -19,7 +19,7 @@ from extract_rules.problem.setting import Setting
 from extract_rules.trees.cut_offs import CurveTarget
 from extract_rules.trees.ensemble import LEAF, Ensemble
 from extract_rules.trees.link import Curve, CutOff, Interpolation, Step
-from extract_rules.trees.rounding import Inequality
+from extract_rules.trees.rounding import Inequality, Rounding
 from extract_rules.trees.vote import Vote
 from extract_rules.trees.wrapped_votes import CutOffVote, MeanVote
 
@@ -140,25 +140,50 @@ class ClassOutcome(Outcome):
 
 
 class NumberOutcome(Outcome):
-    """A regressor's prediction."""
+    """A regressor's prediction, or the probability of the class with the index `output`."""
 
-    _output = 0
+    def __init__(self, setting: Setting, output: int = 0) -> None:
+        super().__init__(setting)
+        self._output = output
 
     def of(self, totals: NDArray[np.float64]) -> NDArray[Any]:
-        return self._of_answers(self._curve(totals))
+        link = self.ensemble.link
+        return self._of_answers(link(totals)[:, self._output] if link.joint else self.curve(totals))
+
+    def numbers(self, rows: Table) -> NDArray[np.float64]:
+        return np.asarray(self._own_answers(rows), dtype=float)
+
+    def at(self, totals: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The number at some values of the one total that it reads."""
+        return np.asarray(Curve(0, self.curve.steps)(totals[:, None]), dtype=float)
+
+    @cached_property
+    def totals_reached(self) -> tuple[float, float]:
+        """That total stays between these."""
+        model, total = self.ensemble, self.curve.total
+        leaves = [tree.scores[tree.letter == LEAF, total] for tree in model.trees]
+        base, slack = model.vote.base[total], Rounding.of(model).tolerance
+        return base + sum(map(min, leaves)) - slack, base + sum(map(max, leaves)) + slack
+
+    @cached_property
+    def span(self) -> float:
+        """No two of the numbers differ by more."""
+        if self.ensemble.link.joint:
+            return 1.0
+        return float(np.nan_to_num(np.ptp(self.at(np.array(self.totals_reached)))))
 
     def falls(self) -> list[Fall]:
-        steps = self._curve.steps
+        steps = self.curve.steps
         self.trusts_library = any(isinstance(x, Step) and not x.is_exact for x in steps)
         rises = sum(step.falls for step in steps) % 2 == 0
         return [Fall(self._signs(rises=rises), keeps_order=True)]
 
     @cached_property
-    def _curve(self) -> Curve:
+    def curve(self) -> Curve:
         return self.ensemble.link.curves[self._output]
 
     def _signs(self, *, rises: bool) -> NDArray[np.float64]:
-        is_read = np.arange(len(self.ensemble.vote.base)) == self._curve.total
+        is_read = np.arange(len(self.ensemble.vote.base)) == self.curve.total
         return np.where(is_read, 1.0 if rises else -1.0, 0.0)
 
     def _answers(self, rows: Table) -> NDArray[Any] | None:
@@ -176,15 +201,15 @@ class CutOffOutcome(NumberOutcome):
     """Whether a probability, or a regressor's prediction, passes its cut-offs."""
 
     def __init__(self, setting: Setting, target: CurveTarget) -> None:
-        super().__init__(setting)
-        self._target, self._output = target, target.output
+        super().__init__(setting, target.output)
+        self._target = target
 
     def falls(self) -> list[Fall]:
         target, found = self._target, []
         (first,) = target.inequalities(inside=True)
         for cut_off, second in zip(target.cut_offs, target.inequalities(inside=False), strict=True):
-            low, high, above = self._curve.crossing(cut_off.is_high)
-            order = _order_at(self.ensemble, self._curve, cut_off)
+            low, high, above = self.curve.crossing(cut_off.is_high)
+            order = _order_at(self.ensemble, self.curve, cut_off)
             self.trusts_library |= order is None
             signs = self._signs(rises=above == (cut_off.operator != "<"))
             window = high - low if high > low else 0.0

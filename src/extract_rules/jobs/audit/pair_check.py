@@ -14,23 +14,16 @@ from extract_rules.jobs.audit.changed_rows import ChangedRows
 from extract_rules.jobs.audit.outcomes import Outcome
 from extract_rules.jobs.audit.pair_search import PairSearch
 from extract_rules.jobs.audit.record import AuditCheck, Input
-from extract_rules.logic.rule_record import RuleRecord, TargetName
 from extract_rules.logic.table import Table, is_missing, plain_value
 from extract_rules.options import as_flags
 from extract_rules.problem.setting import Setting
-from extract_rules.search.answer import find_rules
-from extract_rules.search.question import Question
 from extract_rules.search.space.domain import Space
-from extract_rules.trees.derived_targets import Answered
 from extract_rules.wording import listed
 from rule_solvers.clock import Clock, UndecidedError
 
 _MADE_UP_ROWS = 500
 _FIRST_TRIES = 20_000
 _SEARCH_SHARE = 0.8
-_RULE = Question(budget=6, balanced=True, threads=1)
-_SECONDS_FOR_A_RULE = 3.0
-
 _BY_EACH_TREE = "Each tree keeps it on its own, so their total does."
 _LIBRARY = "Assumed: the library's exponential never decreases, even in its last bit."
 _NO_PAIRS = "This says little: under the assumptions, no two inputs differ only there."
@@ -52,7 +45,7 @@ def settle(
     space = Space(setting.ensemble, setting.assumptions)
     partners = ChangedRows(outcome, space, columns, trend)
     made_up = partners.made_up(_MADE_UP_ROWS)
-    rows = None if setting.rows is None else _possible_rows(setting, space)
+    rows = None if setting.rows is None else possible_rows(setting)
     pair = None
     for tried in (made_up,) if rows is None else (rows, made_up):
         found = partners.affected(tried, clock, _FIRST_TRIES)[0]
@@ -62,9 +55,9 @@ def settle(
     if pair is None:
         part = clock if rows is None else clock.share(_SEARCH_SHARE)
         is_wider = opened.setting.assumptions != setting.assumptions
-        check, pair = _search(check, opened, columns, trend, part.share(0.7 if is_wider else 1))
+        check, pair = prove(check, opened, columns, trend, part.share(0.7 if is_wider else 1))
         if is_wider and check.status != "holds":
-            usual, nearer = _search(check, outcome, columns, trend, part)
+            usual, nearer = prove(check, outcome, columns, trend, part)
             if nearer is None and usual.status == "holds":
                 check = replace(check, notes=(*check.notes, _holds_if_usual(setting, whole)))
             if nearer is None and pair is not None:
@@ -86,7 +79,7 @@ def settle(
     return check if pair is None else _refuted(check, outcome, columns, trend, pair), affected
 
 
-def _search(
+def prove(
     check: AuditCheck, outcome: Outcome, columns: tuple[str, ...], trend: int, clock: Clock
 ) -> tuple[AuditCheck, Table | None]:
     """The check, if it is proved in the outcome's space, or else any pair that was found."""
@@ -120,19 +113,8 @@ def _holds_if_usual(usual: Setting, whole: Setting) -> str:
     return as_flags(f"It holds if you declare {' and '.join(parts)}.")
 
 
-def describe(setting: Setting, affected: NDArray[np.bool_], words: str, clock: Clock) -> RuleRecord:
-    """A short rule for the affected ones among the rows that are possible inputs."""
-    assert setting.rows is not None
-    rows = setting.rows
-    if len(affected) < len(rows):
-        rows = _possible_rows(setting, Space(setting.ensemble, setting.assumptions))
-    target = Answered(lambda _: affected, np.asarray, "only rows were tried", judges_any_row=False)
-    target.name = TargetName(words)
-    part = clock.share(min(1.0, _SECONDS_FOR_A_RULE / (clock.remaining or 1.0)))
-    return find_rules(replace(setting, rows=rows), _RULE, target, part)[0]
-
-
-def _possible_rows(setting: Setting, space: Space) -> Table:
+def possible_rows(setting: Setting) -> Table:
+    space = Space(setting.ensemble, setting.assumptions)
     assert setting.rows is not None
     is_possible = space.contains(space.everywhere, space.grid.cells(setting.rows))
     return setting.rows.take(setting.in_space & is_possible)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
@@ -90,7 +91,7 @@ class PairSearch:
         self._outcome, self._space, self._order = outcome, space, order
         self._axes = [space.grid.position[name] for name in columns]
         self._twins = Twins(outcome.setting, columns)
-        both = paired(outcome.setting, space, self._twins, order, clock)
+        self.trees = both = paired(outcome.setting, space, self._twins, order, clock)
         self._setting, self._target = both.setting, Falls(outcome, both)
 
     @property
@@ -105,11 +106,15 @@ class PairSearch:
         if not np.array_equal(both.totals(cells), expected):
             raise SelfCheckError("the trees for a pair of inputs disagree with the model")
 
-    def find(self, clock: Clock) -> Table | None:
-        """The two inputs, or None if there is provably no pair."""
-        if self.is_settled_by_each_tree:
+    def find(
+        self, clock: Clock, other: Callable[[PairedTrees], TreeTarget] | None = None
+    ) -> Table | None:
+        """The two inputs, or None if there is provably no pair. `other` asks for a larger fall."""
+        setting, target = self._setting, self._target if other is None else other(self.trees)
+        if not target.inequalities(inside=True):
             return None
-        setting, target, pending = self._setting, self._target, self._cases()
+        pending = self._cases(far=other is not None)
+        pending = pending if other is None else [Or(tuple(pending))]
         every_case = And(tuple(pending))
         tests = list(dict.fromkeys(formulas.literals(every_case)))
         space = Space(target.ensemble, setting.assumptions, extra=tests, clock=clock)
@@ -128,7 +133,7 @@ class PairSearch:
                     pending.append(case)
                     continue
                 if isinstance(found, tuple):
-                    return self._example(case, found, clock)
+                    return self._example(target, case, found, clock)
                 try:
                     if replay is not None:
                         replay.check(case, found, clock, inside=True)
@@ -154,16 +159,16 @@ class PairSearch:
                 changes.append(leaves_it if self._is_one_value(index, cell) else term)
         return is_satisfiable(self._setting, Or(tuple(changes)), clock)
 
-    def _example(self, case: Formula, turns: Term, clock: Clock) -> Table:
+    def _example(self, target: TreeTarget, case: Formula, turns: Term, clock: Clock) -> Table:
         from extract_rules.check.refutation import example_where
 
-        claim = Claim(formulas.negate(case), "left", self._target)
+        claim = Claim(formulas.negate(case), "left", target)
         row = example_where(self._setting, claim, And((case, *turns)), clock)
-        if not self._target.mask(row)[0]:
+        if not target.mask(row)[0]:
             raise UnconfirmedError
         return self._twins.apart(row)
 
-    def _cases(self) -> list[Formula]:
+    def _cases(self, *, far: bool) -> list[Formula]:
         """If the outcome falls between any two inputs, it does so in one of these cases."""
         space, order, index = self._space, self._order, self._axes[0]
         axis, name = space.axes[index], space.ensemble.features[index].name
@@ -175,7 +180,7 @@ class PairSearch:
         cells = [int(cell) for cell in space.cells_of(index) if cell != axis.missing_cell]
         # With nothing in the way, a fall between two cells is a fall between two neighbours.
         steps = [
-            (And(self._cell(index, low)), And(self._cell(index, high, onward=bool(is_tied))))
+            (And(self._cell(index, low)), And(self._cell(index, high, onward=far or bool(is_tied))))
             for low, high in pairwise(cells)
         ]
         pairs = [step[::way] for way in ((order,) if order else (1, -1)) for step in steps]

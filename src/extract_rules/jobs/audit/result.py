@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from extract_rules.check.verdicts import CheckStatus, worst_status
+from extract_rules.check.verdicts import worst_status
 from extract_rules.jobs.audit import page, stored, text
-from extract_rules.jobs.audit.record import AuditCheck
+from extract_rules.jobs.audit.record import AuditCheck, AuditStatus
 from extract_rules.logic.features import Feature
 from extract_rules.logic.rule_record import TargetName
 from extract_rules.logic.space import Assumptions
@@ -27,9 +27,10 @@ class Audit(Result):
     _features: tuple[Feature, ...] = field(default=(), compare=False)
 
     @property
-    def status(self) -> CheckStatus:
-        """The worst outcome of any check: "refuted", then "unknown", then "holds"."""
-        return worst_status(check.status for check in self.checks)
+    def status(self) -> AuditStatus:
+        """The worst outcome of any check: "refuted", "unknown", "holds", and last "measured"."""
+        claims = [check.status for check in self.checks if check.status != "measured"]
+        return worst_status(claims) if claims else "measured"
 
     def to_json(self) -> str:
         """The text of an `extract-rules-audit/1` file."""
@@ -37,7 +38,7 @@ class Audit(Result):
         return stored.render(*parts)
 
     def __bool__(self) -> bool:
-        return self.status == "holds"
+        return self.status in ("holds", "measured")
 
     def __repr__(self) -> str:
         return f"<Audit: {self.status}>"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import threading
 import typing
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,45 +14,48 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.errors import InputError, Interrupted
-from extract_rules.jobs.audit.options import AuditArguments, Auditing, Columns
+from extract_rules.jobs.audit.changed_rows import ChangedRows
+from extract_rules.jobs.audit.condition import proved_condition
+from extract_rules.jobs.audit.groups import checked_groups, measured, moves, values_of
+from extract_rules.jobs.audit.options import AuditArguments, Auditing
 from extract_rules.jobs.audit.outcomes import (
-    ClassOutcome,
-    CutOffOutcome,
     NumberOutcome,
     Outcome,
 )
 from extract_rules.jobs.audit.own_predict import Rows, lent, try_on_rows
-from extract_rules.jobs.audit.pair_check import as_inputs, describe, settle
+from extract_rules.jobs.audit.pair_check import as_inputs, possible_rows, settle
 from extract_rules.jobs.audit.record import AuditCheck, PropertyName
 from extract_rules.jobs.audit.result import Audit
+from extract_rules.jobs.audit.tasks import Task, checks_in, named_items, task_for
+from extract_rules.jobs.audit.worst import worst_move
 from extract_rules.jobs.compiling import compile_kernels
 from extract_rules.jobs.options import Timing
-from extract_rules.jobs.rules.result import Rule
+from extract_rules.jobs.rules.marked import rule_for
 from extract_rules.jobs.scheduler import interruptibly
-from extract_rules.logic.features import Feature
 from extract_rules.logic.literals import Value
-from extract_rules.logic.rule_record import Origin, TargetName, rule_set
+from extract_rules.logic.rule_record import TargetName
 from extract_rules.logic.table import Table
 from extract_rules.models.original import Original
 from extract_rules.models.own_rows import AsGiven
-from extract_rules.options import takes
+from extract_rules.options import as_flags, takes
+from extract_rules.problem import target_words
 from extract_rules.problem.column_names import known_names, named_columns, split_names
 from extract_rules.problem.input_space import setting_for
 from extract_rules.problem.options import Reading
-from extract_rules.problem.preparation import prepare
+from extract_rules.problem.preparation import BESIDE, prepare
 from extract_rules.problem.setting import Setting
-from extract_rules.problem.sources import BlackBox, Trees
+from extract_rules.problem.sources import Trees
 from extract_rules.problem.targets import Problem
+from extract_rules.search.drawn_rows import two_draws, why_no_rows
+from extract_rules.search.space.domain import Space
 from extract_rules.tables.spellings import name_key
-from extract_rules.trees.cut_offs import CurveTarget, OutputTarget
-from extract_rules.trees.target import ClassTarget, Target
 from extract_rules.wording import counted, listed, name_text, quoted, value_text
 from extract_rules.writing.sentences import guessed
 from rule_solvers.clock import Clock
 
 _PROXIES = (
     "Ignoring a column proves nothing about its proxies: other columns may carry the same "
-    "information, and decisions may still differ between groups."
+    "information, and decisions may still differ between groups. To measure that, add `groups`."
 )
 _ONLY_ASKED = (
     "No row's decision changed with a value from another row. That proves nothing: the model can "
@@ -63,18 +66,8 @@ _MISREAD = (
     "misread. This is a bug in extract-rules: please report it."
 )
 Mask: typing.TypeAlias = NDArray[np.bool_]
+_SECONDS_FOR_AN_EXTRA = 4.0
 _SURROGATE = "This is about the surrogate, not the model that it stands in for."
-
-
-@dataclass(frozen=True)
-class _Task:
-    check: AuditCheck
-    outcome: Outcome | Callable[[Table], tuple[NDArray[Any], list[Value]]]
-    """For a model that can only be asked, what `Outcome.by_library` would give."""
-    columns: tuple[str, ...]
-    trend: int
-    affected: str
-    """What is true of an affected row, in words."""
 
 
 @takes(AuditArguments)
@@ -85,6 +78,7 @@ def audit(model: Any, data: Any = None, *, label: Value | None = None, **options
     `label`, or never lowers a regressor's prediction. `decreasing`: it never gains, or raises, it.
     Each takes a name, or a list with an item for each check. Columns that `ignores` is to change
     together are one item: "sex,age" or ["sex", "age"]. With `data`, the affected rows are counted.
+    `groups` names a column of `data`, and measures how often each of its groups gets the class.
 
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> tree = DecisionTreeClassifier().fit([[1, 0], [2, 0], [3, 0]], ["no", "yes", "no"])
@@ -93,30 +87,37 @@ def audit(model: Any, data: Any = None, *, label: Value | None = None, **options
     >>> audit(tree, increasing="x0", label="yes").checks[0].outcomes
     ('yes', 'no')
     """
-    time_limit, auditing = Timing.among(options).seconds, Auditing.among(options)
-    given: dict[PropertyName, Columns] = {
-        "ignores": auditing.ignores,
-        "increasing": auditing.increasing,
-        "decreasing": auditing.decreasing,
-    }
-    asked = [(name, item) for name, value in given.items() for item in _items(name, value)]
-    if not asked:
-        raise InputError("there is nothing to audit: add `ignores`, `increasing` or `decreasing`")
-    targets = prepare(model, data, options, needs_range=False)
+    return run(model, data, label, options)
+
+
+def run(model: Any, data: Any, label: object, options: Mapping[str, Any]) -> Audit:
+    timing, auditing = Timing.among(options), Auditing.among(options)
+    names: tuple[PropertyName, ...] = ("ignores", "increasing", "decreasing")
+    asked = [(name, item) for name in names for item in named_items(name, getattr(auditing, name))]
+    grouping = [name for item in named_items("groups", auditing.groups) for name in item]
+    if not (asked or grouping):
+        raise InputError(
+            "there is nothing to audit: add `ignores`, `increasing`, `decreasing` or `groups`"
+        )
+    if grouping and data is None:
+        raise InputError("`groups` counts rows: add `data`")
+    options = {**options, BESIDE: [*options.get(BESIDE, ()), *grouping]}
+    targets = prepare(model, data, options, needs_range=bool(grouping))
     targets = _with_named_groups(targets, [x for _, item in asked for x in item], options)
     setting, is_read = targets.setting, isinstance(targets.sources[0], Trees)
-    tasks = [
-        _task(targets, name, names, label)
+    steps = [
+        partial(_checked, targets, task_for(targets, name, names, label), label, timing.stops_early)
         for name, item in asked
-        for names in _checks_in(name, split_names(setting, item))
+        for names in checks_in(name, split_names(setting, item))
     ]
-    features = tuple(replace(feature, as_seen=None) for feature in setting.features)
-    compile_kernels(["reach"] if is_read else [])
-    compile_kernels([] if data is None else ["cover", "tradeoff"])
+    steps += [_measuring(targets, name, label) for name in grouping]
+    compile_kernels(["reach", "sweep", "lists"] if is_read else ["lists"])
     stop = threading.Event()
-    work = partial(_settle_all, targets, tasks, features, Clock(time_limit, stop=stop))
-    checks, interrupted = interruptibly(work, stop)
-    cut = targets.targeting
+    clock = Clock(timing.seconds, stop=stop)
+    checks, interrupted = interruptibly(
+        lambda: tuple(step(clock.share(1 / (len(steps) - i))) for i, step in enumerate(steps)), stop
+    )
+    cut, features = targets.targeting, tuple(replace(x, as_seen=None) for x in setting.features)
     decision = TargetName("", threshold=cut.threshold, above=cut.above, below=cut.below)
     found = Audit(checks, setting.assumptions, tuple(_notes(setting, checks)), decision, features)
     if interrupted:
@@ -124,22 +125,90 @@ def audit(model: Any, data: Any = None, *, label: Value | None = None, **options
     return found
 
 
-def _settle_all(
-    targets: Problem, tasks: Sequence[_Task], features: tuple[Feature, ...], clock: Clock
-) -> tuple[AuditCheck, ...]:
-    checks = []
-    for index, task in enumerate(tasks):
-        part = clock.share(1 / (len(tasks) - index))
-        check, affected = _settle(targets, task, part)
-        if affected is not None and affected.any() and not affected.all():
-            rule = describe(targets.setting, affected, task.affected, part)
-            kept = rule_set([rule], Origin((False, True), features))[0]
-            check = replace(check, rule=Rule._of(kept) if rule.size else None)
-        checks.append(check)
-    return tuple(checks)
+def _measuring(targets: Problem, name: str, label: object) -> partial[AuditCheck]:
+    setting, columns = targets.setting, tuple[str, ...]()
+    assert setting.rows is not None
+    if label is None and len(targets.decisions(label)) > 2:
+        raise InputError(
+            f"`groups` is about one class: add `label`, one of {listed(targets.classes)}"
+        )
+    try:
+        columns = named_columns(setting, [name], "groups")
+        values = values_of(setting, columns)
+    except InputError:
+        if name not in targets.beside:
+            raise InputError(f"`groups`: the rows have no column {quoted(name)}: add it") from None
+    if name in targets.beside:
+        places = slice(None) if setting.rows.places is None else setting.rows.places
+        values = targets.beside[name].labels()[places].tolist()
+    target = targets.asked(label)[-1]
+    words = target_words.decision(target.name or TargetName(""), target.label, "the model")
+    claim = f"how often {words}, by {name_text(name)}"
+    check = AuditCheck(property="groups", columns=(name,), label=target.label, claim=claim)
+    return partial(measured, check, setting, target, checked_groups(name, values), columns)
 
 
-def _settle(targets: Problem, task: _Task, clock: Clock) -> tuple[AuditCheck, Mask | None]:
+def _checked(
+    targets: Problem, task: Task, label: object, stops_early: bool, clock: Clock
+) -> AuditCheck:
+    """The verdict comes first. What it leaves of the time goes to who is affected, and how much."""
+    setting, (check, affected) = targets.setting, _settle(targets, task, clock.share(0.85))
+    rows, outcome = setting.rows, task.outcome
+    if rows is not None and affected is not None:
+        rows = rows if len(affected) == len(rows) else possible_rows(setting)
+        rule = rule_for(replace(setting, rows=rows), affected, task.affected, clock, balanced=True)
+        check = replace(check, rule=rule)
+
+    def extra() -> Clock:
+        return clock.share(
+            min(0.5, _SECONDS_FOR_AN_EXTRA / (clock.remaining or 1) if stops_early else 1)
+        )
+
+    if label is not None or len(targets.decisions(label) if targets.sources[0].classes else ()) < 3:
+        check = _with_sizes(check, targets, task, label, extra())
+    if check.status != "refuted" or not isinstance(outcome, Outcome) or clock.expired:
+        return check
+    if rows is None and why_no_rows(setting) is None:
+        rows = two_draws(setting, 0, clock)[0]
+        space = Space(setting.ensemble, setting.assumptions)
+        found, is_all = ChangedRows(outcome, space, task.columns, task.trend).affected(rows, clock)
+        if is_all and len(rows) and not clock.expired:
+            check, affected = replace(check, estimate=float(found.mean())), found
+    if rows is None or affected is None:
+        return check
+    condition = proved_condition(check, outcome, task.columns, task.trend, rows, affected, extra())
+    return replace(check, condition=condition)
+
+
+def _with_sizes(
+    check: AuditCheck, targets: Problem, task: Task, label: object, clock: Clock
+) -> AuditCheck:
+    setting, classes, cut = targets.setting, targets.sources[0].classes, targets.targeting
+    target = targets.asked(label)[-1] if classes or cut.is_range else None
+    if not task.trend:
+        if setting.rows is None or check.status == "holds":
+            return check
+        ask = targets.numbers() if target is None else target.mask
+        about = target.label if classes and target else check.label
+        return replace(check, label=about, moves=tuple(moves(setting, task.columns, ask, clock)))
+    if not isinstance(task.outcome, Outcome) or not setting.ensemble.link.curves or cut.is_range:
+        return check
+    output, measure = 0, "the prediction"
+    if target is not None:
+        output, measure = (
+            classes.index(target.label),
+            f"the probability of {value_text(target.label)}",
+        )
+        try:
+            targets.numbers(target.label)
+        except InputError:
+            return check
+    trend = 1 if check.property == "increasing" else -1
+    worst = worst_move(NumberOutcome(setting, output), task.columns[0], trend, measure, clock)
+    return replace(check, worst=worst)
+
+
+def _settle(targets: Problem, task: Task, clock: Clock) -> tuple[AuditCheck, Mask | None]:
     setting = targets.setting
     if not isinstance(task.outcome, Outcome):
         check, affected = _by_asking(setting, task, task.outcome, clock.share(0.8))
@@ -158,7 +227,7 @@ def _settle(targets: Problem, task: _Task, clock: Clock) -> tuple[AuditCheck, Ma
 
 
 def _by_own_predict(
-    targets: Problem, task: _Task, outcome: Outcome, clock: Clock
+    targets: Problem, task: Task, outcome: Outcome, clock: Clock
 ) -> tuple[AuditCheck, Mask | None]:
     """On the user's own frame, if the model takes that, and else on the rows as they were read."""
     setting, read = targets.setting, targets.sources[0].rows
@@ -186,7 +255,7 @@ def _by_own_predict(
 
 def _by_asking(
     setting: Setting,
-    task: _Task,
+    task: Task,
     answer: Callable[[Table], Any],
     clock: Clock,
     lend: Callable[[Rows, Rows], Any] = lambda own, lenders: None,
@@ -210,21 +279,6 @@ def _by_asking(
     return replace(check, status="refuted", replayed=True, row=rows.place(first[0])), affected
 
 
-def _items(option: str, value: Columns) -> list[tuple[str, ...]]:
-    def as_tuple(names: Any) -> tuple[Any, ...]:
-        is_several = hasattr(names, "__iter__") and not isinstance(names, str)
-        return tuple(names) if is_several else (names,)
-
-    items = [] if value is None else [as_tuple(item) for item in as_tuple(value)]
-    if not all(item and all(isinstance(x, str) and x.strip(", ") for x in item) for item in items):
-        raise InputError(f"`{option}` must be names of columns, not {quoted(value)}")
-    return items
-
-
-def _checks_in(name: PropertyName, names: tuple[str, ...]) -> list[tuple[str, ...]]:
-    return [names] if name == "ignores" else [(one,) for one in names]
-
-
 def _with_named_groups(targets: Problem, texts: Sequence[str], options: Any) -> Problem:
     """With no rows, naming a group of dummies suggests it, so that a pair has one category."""
     setting, reading = targets.setting, Reading.among(options)
@@ -238,94 +292,12 @@ def _with_named_groups(targets: Problem, texts: Sequence[str], options: Any) -> 
     return replace(targets, setting=setting.under(space.without(unnamed)))
 
 
-def _columns(setting: Setting, option: PropertyName, names: tuple[str, ...]) -> tuple[str, ...]:
-    wanted = set(named_columns(setting, names, option))
-    features = [feature for feature in setting.features if feature.name in wanted]
-    for group in setting.assumptions.theory.one_hot:
-        if group.exhaustive and len(dummies := wanted & set(group.columns)) == 1 < len(
-            group.columns
-        ):
-            raise InputError(
-                f"`{option}`: {quoted(dummies.pop())} cannot change alone, since exactly one dummy "
-                f"of {quoted(group.name)} is 1: give {quoted(group.name)} to `ignores`"
-            )
-    if option != "ignores" and (len(features) > 1 or features[0].categories is not None):
-        raise InputError(
-            f"`{option}`: {quoted(names[0])} has categories, which have no order: use `ignores`"
-        )
-    return tuple(feature.name for feature in features)
-
-
-def _task(targets: Problem, name: PropertyName, names: tuple[str, ...], label: object) -> _Task:
-    columns = _columns(targets.setting, name, names)
-    shown = " and ".join(map(name_text, names))
-    trend = {"ignores": 0, "increasing": 1, "decreasing": -1}[name]
-    outcome, trend_of_outcome, about, verb, thing = _compared(targets, trend, label)
-    action = f"raising {shown}" if trend else f"changing only {shown}"
-    claim = f"{action} never {verb}s {thing}"
-    check = AuditCheck(property=name, columns=names, label=about, claim=claim)
-    return _Task(check, outcome, columns, trend_of_outcome, f"{action} can {verb} {thing}")
-
-
-def _compared(
-    targets: Problem, trend: int, label: object
-) -> tuple[Any, int, Value | None, str, str]:
-    """The outcome, its trend, the class that is spoken of, and what must not happen, in words."""
-    setting, classes, cut = targets.setting, targets.sources[0].classes, targets.targeting
-    asked = source if isinstance(source := targets.sources[0], BlackBox) else None
-    if not classes and not cut.is_range:
-        if label is not None:
-            raise InputError("a model that predicts numbers has no classes: leave out `label`")
-        verb = ("alter", "lower", "raise")[trend]
-        numbers = NumberOutcome(setting) if asked is None else partial(_numbers, asked)
-        return numbers, trend, None, verb, "the prediction"
-    if trend and label is None and len(classes) > 2:
-        raise InputError(
-            f"`increasing` and `decreasing` are about one class: add `label`, which is one of "
-            f"{listed(classes)}"
-        )
-    target, verb = targets.asked(label)[-1], ("alter", "lose", "gain")[trend]
-    thing, about = "the class", target.label if classes and (trend or target.name) else None
-    if target.name is not None:
-        thing = f"the decision that {target.name.words}"
-    elif trend:
-        thing = f"the class {value_text(target.label)}"
-    if asked is not None:
-        answer = partial(_decisions, targets.decisions(label), target.label if trend else None)
-        return answer, trend, about, verb, thing
-    if isinstance(target, ClassTarget):
-        return ClassOutcome(setting, target.index if trend else None), trend, about, verb, thing
-    passing = next(x for x in targets.decisions(label) if isinstance(x, OutputTarget))
-    if not isinstance(passing, CurveTarget):
-        raise InputError(
-            f"nothing can be proved of this cut-off, because {passing.why_rows_only}: leave out "
-            "`threshold`"
-        )
-    # With a regressor, `label=False` asks about the inputs outside the range.
-    trend *= 1 if target.label == passing.label else -1
-    return CutOffOutcome(setting, passing), trend, about, verb, thing
-
-
-def _numbers(source: BlackBox, rows: Table) -> tuple[NDArray[Any], list[Value]]:
-    # A black box's last digits may depend on which other rows it is asked about.
-    numbers = source.answers(rows)
-    return np.array([float(f"{x:.6g}") for x in numbers.tolist()]), numbers[:2].tolist()
-
-
-def _decisions(
-    decisions: Sequence[Target], kept: Value | None, rows: Table
-) -> tuple[NDArray[Any], list[Value]]:
-    """Whether each row has the decision `kept` or, with none, which it has."""
-    labels = [target.label for target in decisions]
-    decided = np.array([target.mask(rows) for target in decisions]).argmax(axis=0)
-    outcomes = decided if kept is None else (decided == labels.index(kept)).astype(int)
-    return outcomes, [labels[index] for index in decided[:2]]
-
-
 def _notes(setting: Setting, checks: Sequence[AuditCheck]) -> Iterator[str]:
     if setting.model.surrogacy is not None:
         yield _SURROGATE
     if left_out := len(setting.rows or ()) - (checks[0].rows_examined or 0):
         yield f"Left out: {counted(left_out, 'row')} with a breach of the theory."
     if any(check.property == "ignores" for check in checks):
-        yield _PROXIES
+        yield as_flags(_PROXIES)
+    if any(check.property == "groups" for check in checks):
+        yield "Rates describe these rows. They name no cause, and are no legal finding."

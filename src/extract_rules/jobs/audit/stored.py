@@ -1,14 +1,13 @@
 """What `audit` found, as JSON."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from extract_rules.documents import dumps
 from extract_rules.jobs.audit.record import AuditCheck
-from extract_rules.logic.rule_record import RuleRecord, TargetName, as_rule_set
+from extract_rules.logic.rule_record import TargetName
 from extract_rules.logic.space import Assumptions
-from extract_rules.logic.stored import StoredAssumptions
+from extract_rules.logic.stored import StoredAssumptions, StoredFormula
 from extract_rules.writing import rule_json
 
 FORMAT = "extract-rules-audit/1"
@@ -36,7 +35,8 @@ def render(
             "rows": check.rows,
             "rows_at_least": check.rows_at_least,
             "rows_examined": check.rows_examined,
-            "rule": None if check.rule is None else _as_stored(check.rule),
+            "rule": rule_json.embedded(check.rule),
+            **_sizes(check),
             "notes": check.notes,
         }
         for check in checks
@@ -55,5 +55,27 @@ def render(
     )
 
 
-def _as_stored(rule: RuleRecord) -> Any:
-    return json.loads(rule_json.render(as_rule_set(rule)))["rules"][0]
+def _sizes(check: AuditCheck) -> dict[str, Any]:
+    if check.property == "groups":
+        rates = [
+            {
+                "group": name,
+                "rows": x.rows,
+                "rate": x.share,
+                "low": x.interval[0],
+                "high": x.interval[1],
+            }
+            for name, x in check.rates
+        ]
+        proxies = [{"column": name, "closes": share} for name, share in check.proxies]
+        return {"rates": rates, "ratio": check.ratio, "proxies": proxies}
+    moves = [
+        {"from": x.before, "to": x.after, "rows": x.rows, "gain": x.gain, "lose": x.lose}
+        for x in check.moves
+    ]
+    condition = check.condition and {
+        "formula": StoredFormula.of(check.condition.formula),
+        "share": check.condition.share,
+    }
+    own = {"moves": moves} if check.property == "ignores" else {"worst": check.worst}
+    return {**own, "estimate": check.estimate, "condition": condition}

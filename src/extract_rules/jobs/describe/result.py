@@ -6,9 +6,10 @@ import json
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypeAlias
 
 from extract_rules.documents import dumps
+from extract_rules.jobs.compare.result import Comparison, Errors
 from extract_rules.jobs.lists.result import DecisionList
 from extract_rules.jobs.rules.result import RuleSet
 from extract_rules.logic.literals import Value
@@ -19,6 +20,7 @@ from extract_rules.writing.result import Result
 
 FORMAT = "extract-rules-description/1"
 _CLASSES_NAMED = 6
+Answer: TypeAlias = RuleSet | DecisionList | Errors | Comparison
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Reliance:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Description(Result):
-    """What `describe` returns. `answer` is a `RuleSet` or a `DecisionList`."""
+    """What `describe` returns. `answer` is a rule, a list, or a comparison."""
 
     name: str | None
     trees: int
@@ -42,34 +44,40 @@ class Description(Result):
     leans_on: tuple[Reliance, ...]
     has_rows: bool
     """If not, `leans_on` is estimated from drawn rows."""
-    answer: RuleSet | DecisionList
+    answer: Answer | None
+    """None in a report, whose other sections answer."""
 
     def to_json(self) -> str:
         facts = {field.name: getattr(self, field.name) for field in fields(self)}
-        return dumps({"format": FORMAT, **facts, "answer": json.loads(self.answer.to_json())})
+        answer = None if self.answer is None else json.loads(self.answer.to_json())
+        return dumps({"format": FORMAT, **facts, "answer": answer})
 
     def __repr__(self) -> str:
         return str(self)
 
     def _text(self, *, complete: bool) -> str:
+        if self.answer is None:
+            return "\n".join(self.opening()) + "\n"
         width = max(len(purpose) for purpose, _ in self._next())
         steps = (f"  {purpose:<{width}}   {command}" for purpose, command in self._next())
         answer = self.answer._text(complete=complete)
-        return "\n".join([*self._opening(), "", answer, "Next:", *steps]) + "\n"
+        return "\n".join([*self.opening(), "", answer, "Next:", *steps]) + "\n"
 
     def _records(self) -> list[dict[str, Any]]:
-        return self.answer._records()
+        return [vars(x) for x in self.leans_on] if self.answer is None else self.answer._records()
 
     def _title(self) -> str:
-        return self.answer._title()
+        return "The model" if self.answer is None else self.answer._title()
 
     def _sections(self, *, complete: bool) -> Content:
-        return [(tag("p", x) for x in self._opening()), self.answer._sections(complete=complete)]
+        answer = None if self.answer is None else self.answer._sections(complete=complete)
+        return [(tag("p", line) for line in self.opening()), answer]
 
     def _page_body(self) -> Content:
-        return [(tag("p", line) for line in self._opening()), self.answer._page_body()]
+        answer = None if self.answer is None else self.answer._page_body()
+        return [(tag("p", line) for line in self.opening()), answer]
 
-    def _opening(self) -> Iterator[str]:
+    def opening(self) -> Iterator[str]:
         trees = f"{counted(self.trees, 'tree')} over " if self.trees else ""
         says = f"one of {len(self.classes):,} classes" if self.classes else "a number"
         if 1 < len(self.classes) <= _CLASSES_NAMED:

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from extract_rules.jobs.describe.options import DescribeArguments
-from extract_rules.jobs.describe.result import Description, Reliance
+from extract_rules.errors import InputError
+from extract_rules.jobs.compare import run as compare
+from extract_rules.jobs.compare.result import Comparison, Errors
+from extract_rules.jobs.describe.options import DescribeArguments, Observing
+from extract_rules.jobs.describe.result import Answer, Description, Reliance
 from extract_rules.jobs.lists import run as lists
-from extract_rules.jobs.lists.result import DecisionList
+from extract_rules.jobs.options import Running
 from extract_rules.jobs.rules import run as rules
 from extract_rules.jobs.rules.first_answer import is_small
 from extract_rules.jobs.rules.result import RuleSet
 from extract_rules.jobs.rules.searches import Progress
+from extract_rules.jobs.scheduler import within
 from extract_rules.logic.literals import Value, columns_of
 from extract_rules.logic.table import Table
 from extract_rules.options import takes
@@ -43,33 +48,36 @@ def describe(
     >>> [x.column for x in found.leans_on], found.answer[0].size
     (['x0'], 1)
     """
-    problem = prepare(model, data, options, needs_range=False)
-    return _described(problem, _answer(problem, label, options, None))
+    problem = prepare(model, data, options, needs_range=False, beside=[options.get("outcome")])
+    return described(problem, _answer(problem, label, options, None))
 
 
 def is_open_ended(options: Mapping[str, Any], *, has_rows: bool) -> bool:
-    """Whether a strong rule of any size was asked for. That of a model's errors is mostly noise."""
+    """Whether a strong rule of any size was asked for."""
     question = rules.question_in(options, has_rows=has_rows)
-    others = ("max_size", "min_precision", "errors", "proof", "epsilon")
+    others = ("max_size", "min_precision", "proof", "epsilon")
     return question.kind == "strong" and all(options.get(name) is None for name in others)
 
 
 def first_answer(
     model: Any, data: Any, label: object, options: Mapping[str, Any], progress: Progress | None
-) -> RuleSet | Description:
+) -> RuleSet | Description | Errors | Comparison:
     """An exact rule that can be read needs no introduction."""
-    problem = prepare(model, data, options, needs_range=options.get("scope") is not None)
+    needs_range, beside = options.get("scope") is not None, [options.get("outcome")]
+    problem = prepare(model, data, options, needs_range=needs_range, beside=beside)
     answer = _answer(problem, label, options, progress)
+    if isinstance(answer, Errors | Comparison):
+        return answer
     if isinstance(answer, RuleSet) and not any(
         x._stand_ins or x.scope == "typical" for x in answer
     ):
         return answer
-    return _described(problem, answer)
+    return described(problem, answer)
 
 
 def _answer(
     problem: Problem, label: object, options: Mapping[str, Any], progress: Progress | None
-) -> RuleSet | DecisionList:
+) -> Answer:
     setting, classes, asked = problem.setting, problem.sources[0].classes, problem.targeting
     question = rules.question_in(options, has_rows=setting.rows is not None)
     is_whole = label is None and len(problem.sources) == 1 and asked.threshold is None
@@ -78,14 +86,27 @@ def _answer(
     )
     can_list = setting.rows is not None or not (why_no_rows(setting) or is_small(setting))
     is_number = not classes and not asked.is_range
+    outcome, seconds = Observing.among(options).outcome, Running.among(options).seconds
+    is_compared = setting.rows is not None and is_plain and question.exclude is None
+    is_compared &= all(options.get(x) is None for x in ("max_term_size", "min_support", "delta"))
+    if outcome is not None and (asked.versus is None or not is_compared):
+        raise InputError("`outcome` goes with `versus` and `data`: for one model, use `errors`")
+    if is_compared and asked.errors is not None and (label is None or asked.threshold is not None):
+        return within(seconds, partial(compare.errors, problem, label, options))
+    is_both_ways = outcome is not None or label is None or asked.threshold is not None
+    if is_compared and asked.versus is not None and not is_number and is_both_ways:
+        return within(seconds, partial(compare.comparison, problem, label, options, outcome))
     if is_whole and is_plain and (is_number or (len(classes) > 2 and can_list)):
         return lists.answer(problem, None, options)
     if is_number:
         raise needs_a_range(asked)
-    return rules.answer(problem, question, label, options, progress, for_reading=True)
+    # An exact rule for a model's errors is mostly noise, and so is a short one fitted to it.
+    return rules.answer(
+        problem, question, label, options, progress, for_reading=asked.errors is None
+    )
 
 
-def _described(problem: Problem, answer: RuleSet | DecisionList) -> Description:
+def described(problem: Problem, answer: Answer | None) -> Description:
     setting, ensemble = problem.setting, problem.setting.model.ensemble
     return Description(
         name=problem.model_name,

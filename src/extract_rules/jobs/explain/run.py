@@ -74,7 +74,10 @@ def run(
     label: object,
     options: Mapping[str, Any],
     progress: Progress | None = None,
+    *,
+    examples: int | None = None,
 ) -> Explanations:
+    """With `examples`, only so many rows are picked, of those that do not yet get `to`."""
     asked, running = Explaining.among(options), Running.among(options)
     certifying = Certifying.among(options)
     if model is None or rows is None:
@@ -100,13 +103,17 @@ def run(
         raise InputError(
             "the model gives a row a class that it gives no reference row: add such rows to `data`"
         )
-    if label is not None:
+    to = None if asked.to is None else _index(prepared, decisions, asked.to)
+    if examples is not None:
+        order = np.random.default_rng(asked.seed).permutation(len(given))
+        kept = np.sort(order[np.argsort(given[order] == to, kind="stable")][:examples])
+        table, given = table.take(kept), given[kept]
+    elif label is not None:
         kept = np.flatnonzero(given == _index(prepared, decisions, label))
         if not len(kept):
             which = "no row is" if asked.row is None else f"row {asked.row} is not"
             raise InputError(f"{which} of the class {quoted(label)}: leave out `label`")
         table, given = table.take(kept), given[kept]
-    to = None if asked.to is None else _index(prepared, decisions, asked.to)
     excluded = named_columns(setting, asked.exclude, "exclude")
     most = _MOST_MEASURED_BY_DEFAULT if data is None else None
     job = Job(ReferenceRows(setting, table, holdout), decisions, asked, actions, excluded, to, most)

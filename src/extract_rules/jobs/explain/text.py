@@ -34,6 +34,7 @@ COLUMN_TYPES = dict.fromkeys(("literals", "size", "lower_bound"), "Int64") | {
 NOT_REACHED = "not explained within the time limit"
 _WIDTH = 100
 _MOST_NAMED = 8
+_TINY = 0.001
 
 
 class ExplanationText:
@@ -62,7 +63,9 @@ class ExplanationText:
         label = row.label if result.scored is None else result.scored
         name = value_text(result.class_names.get(label, label))
         cut = "" if result.cut_off is None else f"; the cut-off is {number_text(result.cut_off)}"
-        return f"a probability of {self._number(row.score)} for {name}{cut}"
+        is_tiny = 0 < row.score < _TINY <= (result.cut_off or 1)
+        shown = f"less than {_TINY}" if is_tiny else self._number(row.score)
+        return f"a probability of {shown} for {name}{cut}"
 
     def _number(self, score: float) -> str:
         """Three digits, or as many more as keep it on its side of a cut-off."""

@@ -16,8 +16,9 @@ from extract_rules.problem.setting import Setting
 from extract_rules.search.answer import find_rules, kernels_for
 from extract_rules.search.question import Question
 from extract_rules.trees.derived_targets import Answered
-from extract_rules.wording import counted, percent
-from extract_rules.writing.phrases import RulePhraser
+from extract_rules.wording import OR_MISSING, counted, percent
+from extract_rules.writing.phrases import MARKED, RulePhraser
+from extract_rules.writing.sentences import marks_missing
 from rule_solvers.clock import Clock
 
 _SHORT, _MOST_SECONDS = 6, 3.0
@@ -29,7 +30,7 @@ def rule_for(
     """`words` say what is true of the marked rows. None if no test tells them from the others."""
     if marked.all() or not marked.any():
         return None
-    question = Question(budget=_SHORT, knee=True, **asked)
+    question = replace(Question(knee=True, budget=_SHORT), **asked)
     compile_kernels(kernels_for(question))
     assert setting.rows is not None
     target = Answered(lambda rows: marked[rows.columns[""]], np.asarray, "", judges_any_row=False)
@@ -47,7 +48,9 @@ def rule_for(
 def rule_lines(rule: RuleRecord | None, opening: str, they: str) -> Iterator[str]:
     """The rule, and how many of the rows that fit it, and of the others, `they` are."""
     if rule is not None and rule.formula is not None and (seen := rule.coverage) is not None:
-        yield f"{opening}: {RulePhraser(rule).formula(rule.formula)}"
+        yield f"{opening}: {RulePhraser(rule, MARKED).formula(rule.formula)}"
+        if marks_missing(rule):
+            yield f"    {OR_MISSING} Or the value is missing."
         fitting, others = seen.covered + seen.wrongly_covered, seen.class_rows - seen.covered
         yield (
             f"    {they}: {seen.covered:,} of the {counted(fitting, 'row')} that fit this "

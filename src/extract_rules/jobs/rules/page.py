@@ -11,7 +11,7 @@ from extract_rules.logic.rule_record import (
     by_class,
 )
 from extract_rules.wording import percent, value_text
-from extract_rules.writing import rule_sections, sentences
+from extract_rules.writing import rates, rule_sections, sentences
 from extract_rules.writing.markup import Content, markup, tag
 from extract_rules.writing.page_parts import (
     assumptions_section,
@@ -19,6 +19,7 @@ from extract_rules.writing.page_parts import (
     glossary,
     record,
     table,
+    values_table,
 )
 
 
@@ -54,6 +55,9 @@ def sections(rules: RuleSetRecord) -> Iterator[Content]:
     yield map(rule_sections.section, by_class(rule for rule in rules if rule is not negating))
     if negating is not None:
         yield rule_sections.negating_section(negating)
+    if rules and (swaps := rules[0]._origin.swaps) is not None:
+        header, *lines = rates.swap_table(swaps)
+        yield tag("section", tag("h2", "Who is swapped"), values_table(header, lines))
     if rules and (tree := rules[0]._origin.tree) is not None:
         yield tag("section", tag("h2", "The tree"), drawn_tree(tree))
     yield assumptions_section(sentences.assumptions(rules))

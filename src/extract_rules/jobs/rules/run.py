@@ -131,6 +131,7 @@ def answer(
         _origin(prepared, targets[0], plan),
         model_name=prepared.model_name,
         title=Wording.among(options).title,
+        swaps=prepared.swaps(label) if setting.versus and setting.rows else None,
     )
     rules = rule_set(plan.finish(found), origin)
     if for_reading:

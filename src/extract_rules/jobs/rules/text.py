@@ -14,6 +14,7 @@ from extract_rules.logic.theory import OneHot
 from extract_rules.options import as_flags
 from extract_rules.wording import counted, printable
 from extract_rules.writing import frontiers, rates, sentences
+from extract_rules.writing.blocks import Figures, as_lines
 from extract_rules.writing.columns import INDENT, aligned, wrapped
 from extract_rules.writing.phrases import MARKED, Phraser, RulePhraser
 
@@ -34,6 +35,8 @@ def render(rules: RuleSetRecord, *, complete: bool = False) -> str:
             blocks += [block for rule in run for block in _answer(rule, complete)]
     if negating is not None:
         blocks.append(_rule(negating, complete) if complete else [sentences.otherwise(negating)])
+    if rules and (swaps := rules[0]._origin.swaps) is not None:
+        blocks.append(["Who is swapped:", *as_lines([Figures(rates.swap_table(swaps))])])
     # Where no class has a strong rule, the advice is the same for each, and is given once.
     footer = list(dict.fromkeys(x for rule in rules if _gave_way(rule) for x in rule.notes))
     footer = [*map(printable, footer), *sentences.assumptions(rules)]

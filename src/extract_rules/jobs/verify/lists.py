@@ -9,6 +9,7 @@ from extract_rules.check.verdicts import Check
 from extract_rules.errors import InputError
 from extract_rules.jobs.lists.measure import trial
 from extract_rules.jobs.lists.record import ListRecord
+from extract_rules.jobs.verify.drift import Drift
 from extract_rules.logic.formulas import dnf
 from extract_rules.logic.rule_record import TargetName
 from extract_rules.logic.syntax.names import check_against
@@ -62,7 +63,10 @@ def check_list(
         f"It explains {percent(max(0, 1 - seen.loss))} of the variance on {seen.rows:,} rows, "
         f"against a goal of {percent(1 - most)}."
     )
+    then = found.holdout.cases if found.holdout else (*found.cases, found.otherwise)
+    is_new = found.provenance.rows_hash not in (None, setting.rows_hash)
     return Check(
+        drift=Drift.of_list(then, seen.cases, was_fitted=not found.holdout) if is_new else None,
         label=True,
         target=TargetName(f"the list for {found.words}"),
         kind="approximate",

@@ -25,3 +25,4 @@ def _check(check: Check) -> Iterator[Content]:
         cells = ((name, "missing" if x is None else value_text(x)) for name, x in values)
         yield values_table(["Column", "Value"], cells)
     yield (tag("p", note, class_="note") for note in check.notes)
+    yield check.drift and check.drift._sections(complete=True)

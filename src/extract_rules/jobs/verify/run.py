@@ -28,6 +28,7 @@ from extract_rules.jobs.lists.record import ListRecord
 from extract_rules.jobs.options import Timing
 from extract_rules.jobs.output import saved_rules
 from extract_rules.jobs.scheduler import within
+from extract_rules.jobs.verify.drift import Drift
 from extract_rules.jobs.verify.lists import check_list
 from extract_rules.jobs.verify.options import VerifyArguments, Verifying
 from extract_rules.jobs.verify.result import Verdict
@@ -36,6 +37,7 @@ from extract_rules.logic.functions import Functions, bind, bind_theory
 from extract_rules.logic.kinds import Kind, Scope
 from extract_rules.logic.language import Language
 from extract_rules.logic.literals import Literal, Value
+from extract_rules.logic.measure import coverage
 from extract_rules.logic.rule_record import RuleRecord, RuleSetRecord, as_rule_set
 from extract_rules.logic.space import Assumptions
 from extract_rules.logic.syntax.names import check_against
@@ -234,6 +236,8 @@ def _saved_tasks(
             task = partial(_on_space, own.setting, Claim(formula, kind, own.of_rule(rule)))
         if min_fidelity is None:
             task = partial(_within_limits, task, replace(rule, formula=formula), own)
+        if rule.coverage and rule.scope != "typical" and own.setting.rows is not None:
+            task = partial(_with_drift, task, replace(rule, formula=formula), own)
         tasks.append(task)
     if not tasks:
         which = "" if label is None else f" for class {quoted(label)}"
@@ -295,6 +299,18 @@ def _within_limits(task: _Task, rule: RuleRecord, targets: Problem, clock: Clock
     return replace(
         check, status="refuted", rows=None, notes=(f"It breaks its limits: it {breach}.",)
     )
+
+
+def _with_drift(task: _Task, rule: RuleRecord, targets: Problem, clock: Clock) -> Check:
+    """Fidelity stays high when a class shrinks, even if the rule no longer finds it."""
+    check, setting, then = task(clock), targets.setting, rule.holdout or rule.coverage
+    assert rule.formula is not None and setting.rows is not None and then is not None
+    if rule.provenance.rows_hash in (None, setting.rows_hash) or check.scope == "space":
+        return check
+    now = coverage(rule.formula, rule.form, setting.rows, setting.mask(targets.of_rule(rule)))
+    check = replace(check, drift=Drift.of_rule(then, now, was_fitted=rule.holdout is None))
+    is_two_way = check.kind in ("approximate", "strong")
+    return replace(check, status="refuted") if is_two_way and check.drift.collapse else check
 
 
 def _is_about(rule: RuleRecord, label: Value, targets: Problem) -> bool:

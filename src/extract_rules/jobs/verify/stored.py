@@ -24,6 +24,7 @@ def render(checks: Sequence[Check], status: str) -> str:
             "errors": check.errors,
             **({} if check.min_fidelity is None else {"min_fidelity": check.min_fidelity}),
             "counterexample": check.counterexample,
+            **({} if check.drift is None else {"drift": check.drift.as_stored()}),
             "notes": check.notes,
         }
         for check in checks

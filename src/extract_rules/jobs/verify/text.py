@@ -36,6 +36,8 @@ def _lines(check: Check) -> Iterator[str]:
             state = "is missing" if value is None else f"= {value_text(value)}"
             yield f"    {value_text(name)} {state}"
     yield from check.notes
+    if check.drift is not None:
+        yield check.drift.to_text().rstrip()
 
 
 def headline(check: Check) -> str:
@@ -61,6 +63,9 @@ def outcome(check: Check) -> str:
         proved = f"Holds: proved for every possible input{sentences.guessed(check.assumptions)}."
         return proved if check.status == "holds" else "Refuted."
     rows = counted(check.rows, "row")
+    if check.status == "refuted" and check.drift and (collapse := check.drift.collapse):
+        share = percent(1 - check.errors / check.rows)
+        return f"Refuted: {collapse}. It agrees on {share} of {rows}."
     if check.kind == "approximate" or check.min_fidelity is not None:
         verdict = "Holds: at least" if check.status == "holds" else "Refuted: less than"
         least, agreed = check.min_fidelity, check.rows - check.errors

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.jobs.explain.changes.candidate_values import BARRED, CandidateValues, Leeway
-from extract_rules.jobs.explain.reasons.moves import Totals
 from extract_rules.search.space.side_search import SideSearch, until_stopped
 from extract_rules.search.space.sides import Side
+from extract_rules.trees.predictor import Totals
 from extract_rules.trees.target import TreeTarget
 from rule_solvers.clock import Clock, UndecidedError
 from rule_solvers.reach.cells import Ints, Junction, Region, flattened
@@ -31,7 +31,7 @@ class Changer:
 
     def __init__(self, candidates: CandidateValues, decisions: Sequence[TreeTarget]) -> None:
         self.candidates, self.decisions = candidates, decisions
-        self.totals = Totals(candidates.space.ensemble, candidates.predictor)
+        self.totals = Totals(candidates.predictor)
         self.constraints = flattened(candidates.columns.inputs.constraints)
         self.side_search = cache(self._side_search)
 

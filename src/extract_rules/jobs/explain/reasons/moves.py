@@ -15,10 +15,8 @@ from extract_rules.jobs.explain.reference_rows import Attribute, ReferenceRows, 
 from extract_rules.logic.formulas import And, Term
 from extract_rules.logic.literals import Literal, columns_of
 from extract_rules.logic.table import Table, holds
-from extract_rules.trees.ensemble import Ensemble
-from extract_rules.trees.predictor import Predictor
+from extract_rules.trees.predictor import Totals
 from extract_rules.trees.target import Target, TreeTarget
-from rule_solvers.kernels.block_totals import Sweeper
 
 _REMEMBERED_NUMBERS = 8_000_000
 _MOST_REMEMBERED = 20_000
@@ -42,17 +40,6 @@ class Kept(NamedTuple):
     kept: int
     margins: NDArray[np.float32]
     """How firmly each row gets the decision, as a guide for the search."""
-
-
-class Totals:
-    """The model's totals on cells that are given as axes × points. For one thread."""
-
-    def __init__(self, ensemble: Ensemble, predictor: Predictor) -> None:
-        self._sweeper, self._base = Sweeper(predictor.forest), np.array(ensemble.vote.base, float)
-        self._is_single = ensemble.vote.precision == "float32"
-
-    def __call__(self, cells: NDArray[np.int32]) -> NDArray[np.float64]:
-        return self._sweeper.totals(cells, self._base, single_precision=self._is_single)
 
 
 class Moves:
@@ -136,7 +123,7 @@ class MovedRows:
 
     @cached_property
     def _totals(self) -> Totals:
-        return Totals(self.pool.setting.ensemble, self.pool.setting.predictor)
+        return Totals(self.pool.setting.predictor)
 
     def _outcome(self, moves: frozenset[Move], decision: int) -> Kept:
         pool, target = self.pool, self._decisions[decision]

@@ -1,0 +1,1 @@
+"""Where a model errs, and where two models differ."""

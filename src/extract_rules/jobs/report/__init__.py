@@ -1,0 +1,1 @@
+"""One page for a validation, from the other jobs' results."""
