@@ -8,6 +8,7 @@ move then costs the same to everyone: a hundredth for each percentile, and 1 for
 
 import argparse
 import math
+import tempfile
 import warnings
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from xgboost import XGBClassifier
 import extract_rules as er
 from benchmarks import pages
 from benchmarks.explanations import timed
+from benchmarks.proofs import checked
 
 SAVINGS = ["no known savings", "<100", "100<=X<500", "500<=X<1000", ">=1000"]
 SCHOOLS = ["HS-grad", "Some-college", "Assoc-voc", "Assoc-acdm", "Bachelors", "Masters"]
@@ -86,10 +88,14 @@ def under_actions(rows, labels, count):
     er.explain(model, declined[:1], reference, actions=actions)
     _, plain, _ = timed(lambda: er.explain(model, declined, reference))
     found, seconds, _ = timed(lambda: er.explain(model, declined, reference, actions=actions))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "proof.json.gz")
+        er.explain(model, declined, reference, actions=actions, proof=path)
+        proof = checked(path)
     changes, random = [x for x in found if x.change.values], np.random.default_rng(0)
     tried = (further(declined[x.row :][:1], x.change, actions, reference, random) for x in changes)
     edits = [edit for x in changes for edit in x.change.edits]
-    return {
+    return proof | {
         "rows": len(found),
         "proved": f"{np.mean([x.change.status in ('optimal', 'none') for x in found]):.1%}",
         "no way out": sum(x.change.status == "none" for x in found),

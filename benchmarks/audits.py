@@ -7,7 +7,9 @@ The seconds are CPU time for the whole call on a loaded model. Compilation is le
 """
 
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import extract_rules as er
 from benchmarks import pages
+from benchmarks.proofs import checked
 from extract_rules.jobs.compiling import compile_kernels
 
 TREES = 300
@@ -86,6 +89,10 @@ def measured(name, model, asked):
     start = time.process_time()
     found = er.audit(loaded, time_limit=120, **asked)
     seconds = time.process_time() - start
+    with tempfile.TemporaryDirectory() as folder:
+        if found:
+            er.audit(loaded, time_limit=120, proof=Path(folder, "proof.json.gz"), **asked)
+        proof = checked(Path(folder, "proof.json.gz"))
     column = asked.get("increasing") or asked["ignores"]
     return {
         "model": name,
@@ -93,7 +100,7 @@ def measured(name, model, asked):
         "splits on the column": int(model.get_booster().get_score().get(column, 0)),
         "answer": found.status,
         "seconds": f"{seconds:.2f}",
-    }
+    } | proof
 
 
 def main(arguments):

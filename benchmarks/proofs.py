@@ -19,6 +19,16 @@ from extract_rules.check import checker
 HEADER = ("task", "literals", "search's bound", "proof's bound", "kB, gzipped", "check, s")
 
 
+def checked(path):
+    """The size of a proof file, and the CPU time to read and check it."""
+    if not path.exists():
+        return {"proof, kB": "none", "check, s": ""}
+    start = time.process_time()
+    checker.check(checker.read(path))
+    seconds = time.process_time() - start
+    return {"proof, kB": f"{path.stat().st_size / 1000:,.0f}", "check, s": f"{seconds:.1f}"}
+
+
 def questions(arguments):
     for pair in arguments.models:
         path, _, label = pair.rpartition("=")
@@ -33,14 +43,9 @@ def measure(model, rows, options):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "proof.json.gz")
         (rule,) = er.extract(model, rows, proof=path, **options)
-        if not path.exists():
-            return rule.size, rule.lower_bound, "no proof", "", ""
-        start = time.process_time()
-        document = checker.read(path)
-        checker.check(document)
-        seconds, bound = time.process_time() - start, document["proofs"][0]["claim"].get("bound")
-        size = f"{path.stat().st_size / 1000:,.0f}"
-        return rule.size, rule.lower_bound, "" if bound is None else bound, size, f"{seconds:.1f}"
+        entries = checker.read(path)["proofs"] if path.exists() else []
+        bound = max((entry["claim"].get("bound") or 0 for entry in entries), default=0)
+        return rule.size, rule.lower_bound, bound, *checked(path).values()
 
 
 def main():

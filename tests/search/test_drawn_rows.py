@@ -16,7 +16,7 @@ from xgboost import XGBClassifier, XGBRegressor
 import extract_rules as er
 from extract_rules.cli.main import run
 from extract_rules.problem.preparation import prepare
-from extract_rules.search.drawn_rows import two_draws
+from extract_rules.search.space.drawn_rows import two_draws
 from rule_solvers.clock import Clock
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -17,7 +18,8 @@ from extract_rules.logic.table import Table
 from extract_rules.logic.theory import OneHot
 from extract_rules.problem.setting import Setting
 from extract_rules.trees.ensemble import LEAF, Ensemble
-from extract_rules.trees.target import TreeTarget
+from extract_rules.trees.target import ClassTarget, TreeTarget
+from extract_rules.trees.vote import ProbabilityVote, Vote
 from rule_solvers.clock import Clock, check_time
 
 
@@ -29,7 +31,7 @@ def plain(formula: Formula) -> Json:
     tested = (
         {"weights": dict(subject.weights)} if isinstance(subject, Linear) else {"feature": subject}
     )
-    stated = list(value) if isinstance(value, tuple) else _finite(value)
+    stated = list(value) if isinstance(value, tuple) else finite(value)
     return tested | {"op": formula.op, "value": stated, "missing": bool(formula.missing)}
 
 
@@ -77,6 +79,58 @@ def given_space(setting: Setting, ensemble: Ensemble) -> Json:
     }
 
 
+def given_totals(ensemble: Ensemble) -> Json:
+    """The leaves' scores, and how they are added up."""
+    vote, leaves = ensemble.vote, (tree.scores[tree.letter == LEAF] for tree in ensemble.trees)
+    totals = {x: getattr(vote, x) for x in ("base", "divisor", "precision", "ties", "blur")}
+    return {"totals": totals | {"scores": np.concatenate(list(leaves)).T}}
+
+
+def given_model(setting: Setting, ensemble: Ensemble) -> Json:
+    """With a plain vote, the checker needs nothing else to work out what a class requires."""
+    vote = (
+        given_totals(ensemble) | {"classes": list(ensemble.classes)} if is_plain(ensemble) else {}
+    )
+    return given_space(setting, ensemble) | vote
+
+
+def is_plain(ensemble: Ensemble) -> bool:
+    """Whether the class is the one with the highest total."""
+    vote = ensemble.vote
+    return bool(ensemble.classes) and type(vote) is (ProbabilityVote if vote.blur else Vote)
+
+
+def given_sides(target: TreeTarget, sides: Iterable[bool], *, always: bool = False) -> Json:
+    """The inequalities, where the checker cannot work them out."""
+    if isinstance(target, ClassTarget) and is_plain(target.ensemble) and not always:
+        return {}
+    return {side_name(x): given_side(target, Clock(math.inf), inside=x) for x in sides}
+
+
+def side_name(inside: bool) -> str:
+    return "inside" if inside else "outside"
+
+
+class NearTies(list[Any]):
+    """A list for a proof's `near_ties`, which gains each that the checker needs and is true."""
+
+    def __init__(self, is_true: Callable[[Any], bool]) -> None:
+        self._is_true = is_true
+
+    def __contains__(self, leaves: object) -> bool:
+        if not super().__contains__(leaves) and self._is_true(leaves):
+            self.append(leaves)
+        return super().__contains__(leaves)
+
+
+def near_ties(target: TreeTarget) -> Json:
+    return {side_name(x): NearTies(partial(is_off, target, x)) for x in (False, True)}
+
+
+def is_off(target: TreeTarget, inside: bool, leaves: Sequence[int]) -> bool:
+    return holds_at(target, leaves) != inside
+
+
 def given_side(target: TreeTarget, clock: Clock, *, inside: bool) -> list[Json]:
     """Groups of inequalities. Every input on that side of the target meets all of some group."""
     groups = []
@@ -100,7 +154,7 @@ def _spelt_out(group: OneHot) -> Formula:
     return And((*clauses, *[Or(tuple(ones))] * group.exhaustive))
 
 
-def _finite(value: Any) -> Any:
+def finite(value: Any) -> Any:
     """JSON has no infinity."""
     return str(value) if isinstance(value, float) and math.isinf(value) else value
 
@@ -108,4 +162,4 @@ def _finite(value: Any) -> Any:
 def _short(number: float) -> Any:
     if number % 1 == 0 and abs(number) < 2**53:
         return int(number)
-    return None if math.isnan(number) else _finite(number)
+    return None if math.isnan(number) else finite(number)

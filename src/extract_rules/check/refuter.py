@@ -35,7 +35,9 @@ class Refuter:
 
         Raises TimeoutError or UnconfirmedError.
         """
-        if self._prover is not None and can_replay(self._setting, self._target, claim.formula):
+        if self._prover is not None and can_replay(
+            self._setting, self._target.ensemble, claim.formula
+        ):
             part = clock.share(_SHARE_FOR_STRONG if claim.kind == "strong" else _SEARCH_SHARE)
             with suppress(TimeoutError, UnconfirmedError):
                 return self._by_search(self._prover, claim, part)

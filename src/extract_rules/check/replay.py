@@ -15,6 +15,7 @@ from extract_rules.logic import formulas
 from extract_rules.logic.formulas import And, Formula
 from extract_rules.logic.literals import Literal
 from extract_rules.problem.setting import Setting
+from extract_rules.trees.ensemble import Ensemble
 from extract_rules.trees.grid import Grid
 from extract_rules.trees.target import TreeTarget
 from rule_solvers.clock import Clock, check_time
@@ -75,7 +76,7 @@ def stored(step: Step) -> Json | None:
     return {"weights": step.weights, "turns": np.diff(turns[paid], prepend=0), "tolls": tolls[paid]}
 
 
-def can_replay(setting: Setting, target: TreeTarget, formula: Formula) -> bool:
+def can_replay(setting: Setting, ensemble: Ensemble, formula: Formula) -> bool:
     stated = [line.formula for line in setting.assumptions.theory.statements]
-    tests = [*target.ensemble.letters, *formulas.literals(And((formula, *stated)))]
+    tests = [*ensemble.letters, *formulas.literals(And((formula, *stated)))]
     return all(isinstance(test.feature, str) for test in tests)

@@ -36,6 +36,6 @@ def command(model: str, **flags: Any) -> int:
 
     return Destination.of(flags, USUAL_FORMATS, model).respond(
         partial(audit, model, **flags),
-        lambda found: CHECK_CODES[found.status],
+        lambda found: CHECK_CODES["unknown" if found and found._lacks_proof else found.status],
         "The checks that were not finished are unknown.",
     )

@@ -58,4 +58,4 @@ def command(model: str, rows: str, label: str | None, **flags: Any) -> int:
 
 def _exit_code(result: Explanations) -> ExitCode:
     is_open = any(row.change.status == "unknown" for row in result)
-    return ExitCode.UNKNOWN if is_open else ExitCode.RULE
+    return ExitCode.UNKNOWN if is_open or result._lacks_proof else ExitCode.RULE

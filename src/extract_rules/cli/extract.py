@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -96,9 +95,7 @@ def command(model: str | None, label: str | None, **flags: Any) -> int:
 
     destination = Destination.of(flags, RULE_FORMATS, model)
     _check_format(destination.format, frontier=flags["frontier"])
-    output, for_reading = destination.path, destination.format in ("text", "html")
-    if output and flags["proof"] and Path(output).resolve() == Path(flags["proof"]).resolve():
-        raise InputError("--output and --proof name one file: give each its own")
+    for_reading = destination.format in ("text", "html")
 
     def job() -> Result:
         with search_progress(_measure(flags)) as progress:

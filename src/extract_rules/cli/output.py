@@ -6,6 +6,7 @@ import io
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from extract_rules.cli import process
@@ -37,6 +38,8 @@ class Destination:
         inputs += tuple(flags.get(name) for name in _FILE_FLAGS)
         chosen = chosen_format(name, path, offered)
         check_output(path, inputs)
+        if path and flags.get("proof") and Path(path).resolve() == Path(flags["proof"]).resolve():
+            raise InputError("--output and --proof name one file: give each its own")
         return cls(path, chosen, inputs)
 
     def write(self, result: Result, *, complete: bool = False) -> None:

@@ -11,7 +11,7 @@ from extract_rules.jobs.compiling import compile_kernels
 from extract_rules.jobs.scheduler import within
 from extract_rules.logic.table import Table
 from extract_rules.problem.setting import Setting
-from extract_rules.search.drawn_rows import two_draws, why_no_rows
+from extract_rules.search.space.drawn_rows import two_draws, why_no_rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,10 @@
 """The options that say how a job runs. The command imports this, so it must stay light."""
 
 import numbers
+import os
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from extract_rules.options import (
     Options,
@@ -55,3 +57,15 @@ class Cores(Options):
 @dataclass(frozen=True, kw_only=True)
 class Running(Timing, Cores):
     pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proving(Options):
+    proof: Any = option(
+        Values(str, "must be a file's name, not {}", lambda x: isinstance(x, str | os.PathLike)),
+        None,
+        "Also write a proof for check-proof, in up to the time limit again: that an answer holds, "
+        "and that none is smaller.",
+        "FILE",
+        "The search",
+    )

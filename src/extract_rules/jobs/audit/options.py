@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any
 
-from extract_rules.jobs.options import Timing
+from extract_rules.jobs.options import Proving, Timing
 from extract_rules.logic.literals import Value
 from extract_rules.options import (
     TEXT,
@@ -36,7 +36,7 @@ class Auditing(Options):
 
 
 @dataclass(frozen=True)
-class AuditArguments(Auditing, CutOff, Reading, Timing):
+class AuditArguments(Auditing, CutOff, Reading, Timing, Proving):
     model: Any
     data: Any = None
     _: KW_ONLY

@@ -45,6 +45,7 @@ class Fall:
 class Outcome(ABC):
     """A number for each input: a regressor's prediction, or one that stands for a decision."""
 
+    words = "the prediction"
     trusts_library = False
     """Whether `falls` takes it as given that a function such as `exp` never decreases."""
 
@@ -102,6 +103,7 @@ class ClassOutcome(Outcome):
     def __init__(self, setting: Setting, index: int | None) -> None:
         super().__init__(setting)
         self._index = index
+        self.words = "the class" if index is None else f"class {self.ensemble.classes[index]}"
 
     def of(self, totals: NDArray[np.float64]) -> NDArray[Any]:
         return self._of_answers(self.ensemble.vote.winners(totals))
@@ -202,7 +204,7 @@ class CutOffOutcome(NumberOutcome):
 
     def __init__(self, setting: Setting, target: CurveTarget) -> None:
         super().__init__(setting, target.output)
-        self._target = target
+        self._target, self.words = target, target.name.words if target.name else self.words
 
     def falls(self) -> list[Fall]:
         target, found = self._target, []

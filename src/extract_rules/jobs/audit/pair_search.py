@@ -120,7 +120,7 @@ class PairSearch:
         space = Space(target.ensemble, setting.assumptions, extra=tests, clock=clock)
         problem = SpaceProblem(setting, space, target, seed=0)
         prove, replay, share = prover_in(lambda: problem), None, _FIRST_SHARE
-        if can_replay(setting, target, every_case):
+        if can_replay(setting, target.ensemble, every_case):
             replay = Replay(setting, target, tests, clock)
         # One hard case must not hide a pair that another shows at once.
         while pending:

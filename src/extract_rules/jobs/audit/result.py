@@ -25,6 +25,7 @@ class Audit(Result):
     notes: tuple[str, ...] = ()
     _decision: TargetName = field(default=TargetName(""))
     _features: tuple[Feature, ...] = field(default=(), compare=False)
+    _lacks_proof: bool = field(default=False, compare=False)
 
     @property
     def status(self) -> AuditStatus:

@@ -24,12 +24,14 @@ from extract_rules.jobs.audit.outcomes import (
 )
 from extract_rules.jobs.audit.own_predict import Rows, lent, try_on_rows
 from extract_rules.jobs.audit.pair_check import as_inputs, possible_rows, settle
+from extract_rules.jobs.audit.proof import with_proofs
 from extract_rules.jobs.audit.record import AuditCheck, PropertyName
 from extract_rules.jobs.audit.result import Audit
 from extract_rules.jobs.audit.tasks import Task, checks_in, named_items, task_for
 from extract_rules.jobs.audit.worst import worst_move
 from extract_rules.jobs.compiling import compile_kernels
 from extract_rules.jobs.options import Timing
+from extract_rules.jobs.proving.file import check_replayable, proof_path
 from extract_rules.jobs.rules.marked import rule_for
 from extract_rules.jobs.scheduler import interruptibly
 from extract_rules.logic.literals import Value
@@ -46,8 +48,8 @@ from extract_rules.problem.preparation import BESIDE, prepare
 from extract_rules.problem.setting import Setting
 from extract_rules.problem.sources import Trees
 from extract_rules.problem.targets import Problem
-from extract_rules.search.drawn_rows import two_draws, why_no_rows
 from extract_rules.search.space.domain import Space
+from extract_rules.search.space.drawn_rows import two_draws, why_no_rows
 from extract_rules.tables.spellings import name_key
 from extract_rules.wording import counted, listed, name_text, quoted, value_text
 from extract_rules.writing.sentences import guessed
@@ -101,15 +103,24 @@ def run(model: Any, data: Any, label: object, options: Mapping[str, Any]) -> Aud
         )
     if grouping and data is None:
         raise InputError("`groups` counts rows: add `data`")
+    proof = proof_path(options, model, data)
     options = {**options, BESIDE: [*options.get(BESIDE, ()), *grouping]}
     targets = prepare(model, data, options, needs_range=bool(grouping))
     targets = _with_named_groups(targets, [x for _, item in asked for x in item], options)
     setting, is_read = targets.setting, isinstance(targets.sources[0], Trees)
-    steps = [
-        partial(_checked, targets, task_for(targets, name, names, label), label, timing.stops_early)
+    if proof is not None and not (is_read and asked):
+        raise InputError(
+            "`proof` is for `ignores`, `increasing` and `decreasing`, of a model that can be read "
+            "as trees: leave it out"
+        )
+    if proof is not None:
+        check_replayable(setting, setting.ensemble)
+    tasks = [
+        task_for(targets, name, names, label)
         for name, item in asked
         for names in checks_in(name, split_names(setting, item))
     ]
+    steps = [partial(_checked, targets, task, label, timing.stops_early) for task in tasks]
     steps += [_measuring(targets, name, label) for name in grouping]
     compile_kernels(["reach", "sweep", "lists"] if is_read else ["lists"])
     stop = threading.Event()
@@ -120,6 +131,8 @@ def run(model: Any, data: Any, label: object, options: Mapping[str, Any]) -> Aud
     cut, features = targets.targeting, tuple(replace(x, as_seen=None) for x in setting.features)
     decision = TargetName("", threshold=cut.threshold, above=cut.above, below=cut.below)
     found = Audit(checks, setting.assumptions, tuple(_notes(setting, checks)), decision, features)
+    if proof is not None and not interrupted:
+        found, interrupted = with_proofs(proof, found, targets, tasks, label, timing.seconds)
     if interrupted:
         raise Interrupted(audit=found)
     return found

@@ -27,8 +27,8 @@ from extract_rules.options import takes
 from extract_rules.problem.preparation import needs_a_range, prepare
 from extract_rules.problem.setting import Setting
 from extract_rules.problem.targets import Problem
-from extract_rules.search.drawn_rows import why_no_rows
 from extract_rules.search.question import Question
+from extract_rules.search.space.drawn_rows import why_no_rows
 from extract_rules.trees.ensemble import LEAF
 
 _ROWS_SHUFFLED, _COLUMNS_SHUFFLED, _COLUMNS_NAMED = 2000, 30, 5

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias
 
-from extract_rules.jobs.options import Running
+from extract_rules.jobs.options import Proving, Running
 from extract_rules.logic.literals import Value
 from extract_rules.options import NAMES, SHARE, SWITCH, TEXT, Options, one_of, option, whole
 from extract_rules.pac.options import Certifying
@@ -44,7 +44,7 @@ class Explaining(Options):
 
 
 @dataclass(frozen=True)
-class ExplainArguments(Explaining, CutOff, Certifying, Reading, Running, Wording):
+class ExplainArguments(Explaining, CutOff, Certifying, Reading, Running, Proving, Wording):
     model: Any
     rows: Any
     data: Any = None

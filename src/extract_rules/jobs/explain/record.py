@@ -135,3 +135,4 @@ class ExplanationsRecord:
     notes: tuple[str, ...] = ()
     title: str | None = None
     class_names: Mapping[Value, str] = field(default_factory=dict)
+    _lacks_proof: bool = field(default=False, compare=False)

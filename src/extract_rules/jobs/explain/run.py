@@ -23,6 +23,7 @@ from extract_rules.jobs.explain.reference_rows import ReferenceRows
 from extract_rules.jobs.explain.result import Explanations
 from extract_rules.jobs.explain.scores import with_scores
 from extract_rules.jobs.options import Running
+from extract_rules.jobs.proving.file import check_replayable, proof_path
 from extract_rules.jobs.scheduler import within
 from extract_rules.logic.rule_record import Provenance
 from extract_rules.logic.table import Table
@@ -84,6 +85,7 @@ def run(
         raise InputError("give the model, and then the rows to explain")
     if certifying.delta is not None and certifying.holdout is None:
         raise InputError("`delta` is for the bound on held-out rows: add `holdout`")
+    proof = proof_path(options, model, rows, data)
     prepared = prepare(
         model, rows if data is None else data, options, beside=[asked.id] * (data is None)
     )
@@ -117,7 +119,7 @@ def run(
     excluded = named_columns(setting, asked.exclude, "exclude")
     most = _MOST_MEASURED_BY_DEFAULT if data is None else None
     job = Job(ReferenceRows(setting, table, holdout), decisions, asked, actions, excluded, to, most)
-    _check_job(job)
+    _check_job(job, proves=proof is not None)
     places = list(zip(job.pool.explained.tolist(), given.tolist(), strict=True))
     finished, interrupted = explain_rows(job, places, running, progress) if places else ({}, False)
     check(job, finished)
@@ -137,6 +139,10 @@ def run(
     # A model without probabilities has no score to show.
     with suppress(InputError):
         result = with_scores(result, job, prepared, list(explained)) if explained else result
+    if proof is not None and not interrupted:
+        from extract_rules.jobs.explain.proof import with_proofs
+
+        result, interrupted = with_proofs(proof, result, job, list(explained), running.time_limit)
     if interrupted:
         raise Interrupted(explanations=result)
     seconds = min(running.seconds / 10, _SECONDS_FOR_WHO_HAS_NO_CHANGE)
@@ -166,7 +172,7 @@ def _chosen(rows: Table, row: int | None) -> Table:
     return rows.take(places == row)
 
 
-def _check_job(job: Job) -> None:
+def _check_job(job: Job, *, proves: bool) -> None:
     if len(job.measured) < _FEW_ROWS:
         warnings.warn(
             f"reasons are tested on only {counted(len(job.measured), 'reference row')}, so they "
@@ -174,11 +180,14 @@ def _check_job(job: Job) -> None:
             ExtractRulesWarning,
             stacklevel=5,
         )
-    if (job.asked.sure or job.asked.objective == "cost") and not job.is_provable:
+    asked = {"sure": job.asked.sure, "objective": job.asked.objective == "cost", "proof": proves}
+    if any(asked.values()) and not job.is_provable:
         raise InputError(
             f"nothing can be proved of every input, because {job.decisions[0].why_rows_only}: "
-            f"leave out `{'sure' if job.asked.sure else 'objective'}`"
+            f"leave out `{max(asked, key=asked.__getitem__)}`"
         )
+    if proves:
+        check_replayable(job.setting, job.setting.ensemble)
 
 
 def _with_bound(reason: Reason, pool: ReferenceRows, delta: float | None) -> Reason:

@@ -1,1 +1,1 @@
-"""Write proof files, and check them."""
+"""Check proof files."""

@@ -42,7 +42,7 @@ def check_proof(
     except checker.UnreadableError as error:
         raise InputError(
             f"cannot read {quoted(path)} as a proof, since {error}: name a file that was "
-            "written as the proof of a rule"
+            "written by `proof`"
         ) from None
     if tied:
         # Without a model, the table holds its answers.

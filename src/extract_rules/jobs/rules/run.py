@@ -12,11 +12,11 @@ from extract_rules.check.claims import Claim, UnconfirmedError
 from extract_rules.errors import ExtractRulesWarning, InputError, Interrupted
 from extract_rules.jobs.compiling import compile_kernels
 from extract_rules.jobs.drawing import draw
-from extract_rules.jobs.options import Running
-from extract_rules.jobs.proofs.writing import check_proof_path, check_provable, with_proofs
+from extract_rules.jobs.options import Proving, Running
+from extract_rules.jobs.proving.file import proof_path
+from extract_rules.jobs.proving.rules import check_provable, with_proofs
 from extract_rules.jobs.rules.certification import Certification, plan_certification
 from extract_rules.jobs.rules.first_answer import FirstAnswer, with_stand_ins
-from extract_rules.jobs.rules.options import Proving
 from extract_rules.jobs.rules.result import RuleSet
 from extract_rules.jobs.rules.searches import Progress, search_targets
 from extract_rules.jobs.rules.typical import LITTLE_SUPPORT, typical_rules, with_typical
@@ -34,8 +34,8 @@ from extract_rules.problem.rule_rows import decide
 from extract_rules.problem.setting import Setting
 from extract_rules.problem.targets import Problem
 from extract_rules.search.answer import kernels_for
-from extract_rules.search.drawn_rows import why_no_rows
 from extract_rules.search.question import Question
+from extract_rules.search.space.drawn_rows import why_no_rows
 from extract_rules.search.space.proving import counterexample
 from extract_rules.search.space.widening import widest_space
 from extract_rules.tables.one_hot import guessed_groups
@@ -64,8 +64,7 @@ def run(
 ) -> RuleSet:
     """The rules that the options ask for, of one class or (with no label) of each."""
     question = question_in(options, has_rows=data is not None)
-    if (proof := Proving.among(options).proof) is not None:
-        check_proof_path(proof, [model, data, *(x for k, x in options.items() if k != "proof")])
+    proof_path(options, model, data)
     return answer(prepare(model, data, options), question, label, options, progress)
 
 
@@ -126,7 +125,7 @@ def answer(
             its = [_widened(rule, setting.under(rule.assumptions), target, part) for rule in its]
         found[target] = [_with_notes(rule, prepared) for rule in its]
     if proof is not None and not interrupted:
-        found, interrupted = with_proofs(proof, setting, found, running.seconds)
+        found, interrupted = with_proofs(proof, setting, question, found, running.seconds)
     origin = replace(
         _origin(prepared, targets[0], plan),
         model_name=prepared.model_name,

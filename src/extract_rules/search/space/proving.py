@@ -38,7 +38,7 @@ def prover_in(problem: Callable[[], SpaceProblem]) -> proofs.Prover:
             raise TimeoutError from None
         if point is not None:
             return problem().space.turns(point)
-        return [[_in_tests(problem().columns, step) for step in steps] for steps in logs]
+        return [[in_tests(problem().columns, step) for step in steps] for steps in logs]
 
     return prove
 
@@ -62,7 +62,7 @@ def counterexample(setting: Setting, claim: Claim, clock: Clock) -> Table | None
     return Refuter(setting, target, prover_for(setting, target, tests, clock))(claim, clock)
 
 
-def _in_tests(columns: Columns, step: Step) -> proofs.Step:
+def in_tests(columns: Columns, step: Step) -> proofs.Step:
     if step is None:
         return None
     if isinstance(step, Branch):

@@ -13,10 +13,10 @@ from extract_rules.logic.rule_record import Alternative
 from extract_rules.logic.table import holds
 from extract_rules.options import as_flags
 from extract_rules.problem.target_words import stated
-from extract_rules.search.drawn_rows import has_counts
 from extract_rules.search.finding import Finding, impossible, smallest
 from extract_rules.search.question import Question
 from extract_rules.search.space.domain import Points
+from extract_rules.search.space.drawn_rows import has_counts
 from extract_rules.search.space.space_problem import FUNCTIONS_NOTE, SpaceProblem, SpaceProblems
 from extract_rules.search.space.terms import NEAR_ZERO, TermSearch
 from rule_solvers.clock import Clock

@@ -141,7 +141,9 @@ class ChangeChooser:
         if (most := change.lower_bound or 0) > 1:
             opened = queries(Latitude.OPEN)
             is_same = usual.is_plain and usual.candidates.pool is opened.candidates.pool
-            if not is_same or ((usual.distances < BARRED) != (opened.distances < BARRED)).any():
+            if not is_same or not np.array_equal(
+                usual.distances < BARRED, opened.distances < BARRED
+            ):
                 bound = ChangeSearch(opened, row, actions).lower_bound(most, deadline, share)
                 if bound < most and not by_cost:
                     change = replace(change, status=status, nearest=False)

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-import math
-import threading
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 from extract_rules.check import checker, premises
 from extract_rules.check.checker import Json
-from extract_rules.errors import ExtractRulesWarning, InputError, SelfCheckError
+from extract_rules.check.premises import side_name
+from extract_rules.check.proofs import cases
+from extract_rules.check.replay import stored
+from extract_rules.errors import ExtractRulesWarning, InputError
 from extract_rules.files import PathLike
 from extract_rules.jobs.compiling import compile_kernels
-from extract_rules.jobs.proofs import stored as proof_file
-from extract_rules.jobs.scheduler import interruptibly
+from extract_rules.jobs.proving import stored as proof_file
+from extract_rules.jobs.proving.file import check_replayable, write_proofs
 from extract_rules.logic import formulas
 from extract_rules.logic.claims import AGREES_WHERE
 from extract_rules.logic.formulas import FALSE, TRUE, Formula
 from extract_rules.logic.language import Language
 from extract_rules.logic.literals import Function
 from extract_rules.logic.rule_record import RuleRecord
-from extract_rules.output_files import check_destination, write_atomically
 from extract_rules.problem.letters import letters_in
 from extract_rules.problem.setting import Setting
 from extract_rules.search.language import language_of
@@ -33,26 +35,13 @@ from rule_solvers.clock import Clock
 _MOST_CELLS = 10**7
 _MOST_TESTS = 2 * 10**9
 """The checker tries every letter on every row."""
-_LEAST_SECONDS = 10.0
 _NO_PROOF = "The proof file does not cover this answer."
-
-
-def check_proof_path(path: PathLike, inputs: Iterable[object]) -> None:
-    if path in ("", "-"):
-        raise InputError("`proof` needs the name of a file, such as proof.json.gz")
-    check_destination(path, inputs=inputs)
 
 
 def check_provable(setting: Setting, question: Question, target: Target, *, is_split: bool) -> None:
     """Refuse a question whose answer a proof file cannot hold."""
     if question.scope == "space":
-        from extract_rules.check.replay import can_replay
-
-        if not can_replay(setting, on_trees(target), TRUE):
-            raise InputError(
-                "`proof` cannot reason about sums or functions of columns on every input, and the "
-                "model or the theory tests one: leave out `proof`"
-            )
+        check_replayable(setting, on_trees(target).ensemble)
         return
     if question.kind != "strong":
         raise InputError(
@@ -88,7 +77,7 @@ def check_provable(setting: Setting, question: Question, target: Target, *, is_s
 def shared_givens(setting: Setting, scope: str, language: Language, target: Target) -> Json:
     """What the proofs for all the targets start from."""
     if scope == "space":
-        return premises.given_space(setting, on_trees(target).ensemble)
+        return premises.given_model(setting, on_trees(target).ensemble)
     assert setting.rows is not None
     names = [feature.name for feature in setting.features]
     return premises.given_rows(setting.rows, names, letters_in(language, setting))
@@ -97,12 +86,7 @@ def shared_givens(setting: Setting, scope: str, language: Language, target: Targ
 def own_givens(setting: Setting, rule: RuleRecord, target: Target) -> Json:
     if rule.scope == "data":
         return {"target": setting.mask(target).astype(int)}
-    sides, clock = AGREES_WHERE[rule.kind], Clock(math.inf)
-    return {side_name(x): premises.given_side(on_trees(target), clock, inside=x) for x in sides}
-
-
-def side_name(inside: bool) -> str:
-    return "inside" if inside else "outside"
+    return premises.given_sides(on_trees(target), AGREES_WHERE[rule.kind])
 
 
 @dataclass(frozen=True)
@@ -113,41 +97,31 @@ class _Job:
     target: Target
     formula: Formula | None
     answer: RuleRecord
+    bound: int = 0
+    """On every input: the search found that no shorter term is enough for the target."""
 
 
 def with_proofs(
-    path: PathLike, setting: Setting, found: dict[Target, list[RuleRecord]], seconds: float
+    path: PathLike,
+    setting: Setting,
+    question: Question,
+    found: dict[Target, list[RuleRecord]],
+    seconds: float,
 ) -> tuple[dict[Target, list[RuleRecord]], bool]:
     """Write the file. Returns the rules, with a note on any shortfall, and whether Ctrl-C came."""
-    jobs, stop = list(_jobs(found)), threading.Event()
+    jobs = list(_jobs(found, question))
     first = jobs[0].rule
     # The file has one space, and a rule that was sought without the guesses holds with them too.
     prove = _on_space if first.scope == "space" else _on_rows
-
-    def prove_all() -> list[Json | None]:
-        shared = shared_givens(setting, first.scope, first.language, jobs[0].target)
-        compile_kernels(["reach"] if first.scope == "space" else ["cover", "evidence"])
-        clock = Clock(max(seconds, _LEAST_SECONDS), stop=stop)
-        shares = (clock.share(1 / left) for left in range(len(jobs), 0, -1))
-        try:
-            entries = [prove(setting, shared, *pair) for pair in zip(jobs, shares, strict=True)]
-        except checker.RejectedError as error:
-            raise SelfCheckError(f"a proof failed its check: {error}") from error
-        if any(entries) and not stop.is_set():
-            write_atomically(path, proof_file.render(shared, [*filter(None, entries)], path))
-        return entries
-
-    try:
-        entries, interrupted = interruptibly(prove_all, stop)
-    except InputError as error:
-        # The rules must not be lost with the file.
-        warnings.warn(str(error), ExtractRulesWarning, stacklevel=2)
-        notes = {id(job.answer): (_NO_PROOF,) for job in jobs}
-        lacking, interrupted = set(notes), False
-    else:
-        pairs = () if interrupted else zip(jobs, entries, strict=True)
-        notes = {id(job.answer): (x,) for job, entry in pairs if (x := _shortfall(job, entry))}
-        lacking = {id(job.answer) for job, entry in zip(jobs, entries, strict=True) if not entry}
+    shared = shared_givens(setting, first.scope, first.language, jobs[0].target)
+    compile_kernels(["reach"] if first.scope == "space" else ["cover", "evidence"])
+    # A bound takes what time the others leave.
+    order = sorted(jobs, key=lambda job: job.bound)
+    proofs = [partial(prove, setting, shared, job) for job in order]
+    entries, interrupted = write_proofs(path, shared, proofs, seconds)
+    pairs = [] if interrupted else list(zip(order, entries, strict=True))
+    notes = {id(job.answer): (x,) for job, entry in pairs if (x := _shortfall(job, entry))}
+    lacking = {id(job.answer) for job, entry in zip(order, entries, strict=True) if not entry}
     noted = {
         target: [
             replace(
@@ -160,14 +134,17 @@ def with_proofs(
     return noted, interrupted
 
 
-def _jobs(found: Mapping[Target, Sequence[RuleRecord]]) -> Iterator[_Job]:
+def _jobs(found: Mapping[Target, Sequence[RuleRecord]], question: Question) -> Iterator[_Job]:
     for target, rules in found.items():
         for rule in rules:
             if rule.scope == "space" and rule._never_holds:
                 yield _Job(replace(rule, kind="left"), target, FALSE, rule)
                 continue
             others = [formulas.dnf([other.term]) for other in rule.alternatives]
-            yield from (_Job(rule, target, formula, rule) for formula in (rule.formula, *others))
+            is_shortest = rule.kind == "right" and question.row is None and rule is rules[0]
+            bound = rule.objective.bound if is_shortest and not question.trades_size else 0
+            yield _Job(rule, target, rule.formula, rule, int(bound or 0))
+            yield from (_Job(rule, target, formula, rule) for formula in others)
 
 
 def _on_rows(setting: Setting, shared: Json, job: _Job, clock: Clock) -> Json | None:
@@ -185,33 +162,30 @@ def _on_rows(setting: Setting, shared: Json, job: _Job, clock: Clock) -> Json | 
 
 
 def _on_space(setting: Setting, shared: Json, job: _Job, clock: Clock) -> Json | None:
-    from extract_rules.check.proofs import cases
-    from extract_rules.check.replay import Replay, stored
+    from extract_rules.jobs.proving.shortest import length_bound
     from extract_rules.search.space.proving import prover_for
 
     if job.formula is None:
         return None
     target, tests = on_trees(job.target), list(formulas.literals(job.formula))
-    evidence: Json = {}
-    try:
-        prover, replay = (
-            prover_for(setting, target, tests, clock),
-            Replay(setting, target, tests, clock),
-        )
-        for inside in AGREES_WHERE[job.rule.kind]:
-            evidence[side_name(inside)] = []
-            for case in cases(job.formula, inside=inside):
-                proof = prover(case, clock, inside=inside)
-                if isinstance(proof, tuple):
-                    # Cells that hold no real input can stand in the way of a rule that Z3 proved.
-                    return None
-                replay.check(case, proof, clock, inside=inside)
-                evidence[side_name(inside)].append([list(map(stored, steps)) for steps in proof])
-    except TimeoutError:
-        return None
-    ties = {side_name(inside): replay.near_ties[inside] for inside in AGREES_WHERE[job.rule.kind]}
-    given = own_givens(setting, job.rule, target) | {"near_ties": ties}
-    return {"claim": proof_file.claim(job.rule, job.formula), "given": given, "evidence": evidence}
+    prover, evidence = prover_for(setting, target, tests, clock), dict[str, Any]()
+    for inside in AGREES_WHERE[job.rule.kind]:
+        evidence[side_name(inside)] = []
+        for case in cases(job.formula, inside=inside):
+            proof = prover(case, clock, inside=inside)
+            if isinstance(proof, tuple):
+                # Cells that hold no real input can stand in the way of a rule that Z3 proved.
+                return None
+            evidence[side_name(inside)].append([list(map(stored, steps)) for steps in proof])
+    claim = proof_file.claim(job.rule, job.formula)
+    given = own_givens(setting, job.rule, target) | {"near_ties": premises.near_ties(target)}
+    if most := job.bound:
+        both = premises.given_sides(target, (False, True))
+        bound, pins = length_bound(setting, target, claim, shared | both, most, clock)
+        if bound:
+            claim["bound"], given, evidence = bound, given | both, evidence | pins
+    checker.check_on_space(claim, shared | given, evidence)
+    return {"claim": claim, "given": given, "evidence": evidence}
 
 
 def _shortfall(job: _Job, entry: Json | None) -> str | None:
@@ -223,9 +197,12 @@ def _shortfall(job: _Job, entry: Json | None) -> str | None:
             cause = "there is no rule, and on every input only a rule can be proved"
         warnings.warn(f"no proof was written for {about}, as {cause}", ExtractRulesWarning, 2)
         return _NO_PROOF
-    if rule.scope == "space" or entry["claim"]["bound"] in (None, rule.objective.bound):
+    bound = entry["claim"].get("bound", 0)
+    if bound in (None, job.bound if rule.scope == "space" else rule.objective.bound):
         return None
-    shown = counted(entry["claim"]["bound"], rule.objective.name.removesuffix("s"))
+    if rule.scope == "space":
+        cause = "time ran out, or it would rest on how columns are tied together"
+    shown = counted(bound, rule.objective.name.removesuffix("s"))
     message = f"the proof for {about} is weaker than the search's bound, at {shown}, as {cause}"
     warnings.warn(message, ExtractRulesWarning, 2)
     return f"The proof file shows only that a rule needs at least {shown}."

@@ -1,0 +1,1 @@
+"""Write proof files, for the jobs whose answers can have one."""
