@@ -12,9 +12,12 @@ from extract_rules.check.results import check_result
 from extract_rules.errors import SelfCheckError
 from extract_rules.logic.formulas import And, Or
 from extract_rules.logic.literals import Literal
+from extract_rules.logic.rule_record import Alternative
 from extract_rules.logic.table import Table, holds
 from extract_rules.search.rows import strong
 from extract_rules.trees.decimals import cutting_like, in_order
+from extract_rules.writing import sentences
+from extract_rules.writing.rule_json import StoredRule
 from rule_solvers.clock import Clock
 from support.forests import random_forest, random_rows
 from support.rules import make_rule
@@ -83,3 +86,15 @@ def test_a_wrong_rule_for_every_input_is_an_error(hand_written, seconds):
         rule = make_rule(formula, kind="right", scope="space")
         with nullcontext() if is_sound else pytest.raises(SelfCheckError):
             check_result(setting, rule, target, Clock(seconds))
+
+
+def test_a_rule_that_was_not_replayed_is_not_called_proved(hand_written):
+    setting = setting_of(hand_written({"x": None}, ("x > 1", "no", "yes")))
+    term = (Literal("x", "<=", 1.0),)
+    rule = make_rule(Or((And(term),)), kind="right", scope="space")
+    rule = replace(rule, alternatives=(Alternative(term),))
+    assert check_result(setting, rule, setting.class_target(1), Clock(30)) == rule
+    late = check_result(setting, rule, setting.class_target(1), Clock(0))
+    assert (late.replayed, late.status, late.alternatives) == (False, "feasible", ())
+    assert sentences.evidence(late).startswith("Not proved")
+    assert not StoredRule.of(late).read({}).replayed

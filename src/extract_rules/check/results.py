@@ -13,22 +13,27 @@ from extract_rules.check.sampling import telling_inputs
 from extract_rules.errors import SelfCheckError
 from extract_rules.logic.formulas import And
 from extract_rules.logic.rule_record import RuleRecord
+from extract_rules.options import as_flags
 from extract_rules.problem.setting import Setting
 from extract_rules.trees.target import Target, on_trees
 from rule_solvers.clock import Clock, check_time
 
 _LEAST_SECONDS = 2.0
+_NOT_REPLAYED = as_flags(
+    "The search found no input against it, but its proof was not replayed. Raise `time_limit`, or "
+    "save the rule and run `extract-rules verify`."
+)
 
 
 def check_result(
     setting: Setting, rule: RuleRecord, target: Target, clock: Clock, prover: Prover | None = None
-) -> bool:
+) -> RuleRecord:
     """Raise SelfCheckError unless the rule's printed values bear out all that it claims.
 
-    Returns False if a claim about every input was only sampled, because time ran out.
+    Returns the rule without what there was no time to confirm on every input.
     """
     if rule.formula is None:
-        return True
+        return rule
     _check_figures(setting, rule, target)
     if breach := limit_broken(rule, setting.rows, setting.mask(target)):
         raise SelfCheckError(f"the rule for {rule.label!r} {breach}")
@@ -40,14 +45,17 @@ def check_result(
     for claim in claims:
         _check_rows(setting, rule, claim)
     if rule.scope == "data":
-        return True
-    seconds = max(_LEAST_SECONDS, rule.seconds or 0.0)
-    part = clock.share(min(1.0, seconds / max(clock.remaining, 1e-9)))
+        return rule
     second_method = Refuter(setting, on_trees(target), prover)
     settled = []
     # A named function may overflow on the far-flung inputs that are tried.
     with np.errstate(all="ignore"):
         for claim in claims:
+            # The rule itself may take all the time that is left, and the longer terms only some.
+            if claim is claims[0] or claim is claims[1]:
+                seconds = max(_LEAST_SECONDS, rule.seconds or 0.0)
+                share = min(1.0, seconds / max(clock.remaining, 1e-9))
+                part = clock.share(1.0 if claim is claims[0] else share)
             if claim is claims[0] or not part.expired:
                 sample = replace(setting, rows=telling_inputs(setting, claim.formula))
                 _check_rows(sample, rule, claim)
@@ -56,7 +64,11 @@ def check_result(
                 with suppress(UnconfirmedError):
                     _check_rows(replace(setting, rows=second_method(claim, part)), rule, claim)
                 settled.append(claim)
-    return len(settled) == len(claims)
+    proved = [claim.formula for claim in settled]
+    rule = replace(rule, alternatives=tuple(x for x in rule.alternatives if And(x.term) in proved))
+    if rule.kind == "approximate" or rule.formula in proved:
+        return rule
+    return replace(rule, replayed=False, status="feasible", notes=(*rule.notes, _NOT_REPLAYED))
 
 
 def _check_rows(setting: Setting, rule: RuleRecord, claim: Claim) -> None:

@@ -132,6 +132,6 @@ def _exit_code(result: Result) -> ExitCode:
         return STATUS_CODES[rules.status]
     rules = getattr(rules, "rules", ())
     statuses = {rule.status for rule in rules}
-    if "unknown" in statuses or any(rule._lacks_proof for rule in rules):
+    if "unknown" in statuses or any(rule._lacks_proof or not rule.replayed for rule in rules):
         return ExitCode.UNKNOWN
     return ExitCode.NONE if "none" in statuses else ExitCode.RULE

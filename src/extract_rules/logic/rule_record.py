@@ -184,6 +184,8 @@ class RuleRecord:
     seconds: float = field(default=0.0, compare=False)
     _never_holds: bool = field(default=False, compare=False)
     """Whether there is no rule because no input at all is of the class."""
+    replayed: bool = True
+    """False if the search's proof about every input could not be checked in the time."""
     _lacks_proof: bool = field(default=False, compare=False)
     """Whether a proof file was asked for, and leaves this answer out."""
     _origin: Origin = field(default=Origin(), compare=False)

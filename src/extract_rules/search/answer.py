@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 
 from extract_rules.check.results import check_result
 from extract_rules.errors import InputError
@@ -13,16 +14,13 @@ from extract_rules.search.finish import as_rule
 from extract_rules.search.language import as_size_limit, check_limits
 from extract_rules.search.question import Question
 from extract_rules.search.rows.answer import answer_on_rows
+from extract_rules.search.rows.sample_bound import with_sample_bound
 from extract_rules.search.space.answer import answer_on_space
 from extract_rules.trees.target import Target, on_trees
 from rule_solvers.clock import Clock
 from rule_solvers.warm_up import Part
 
 SEARCH_LONGER = as_flags("To search longer, add `time_limit=120`.")
-_NOT_REPLAYED = (
-    "The search proved this for every input, but time ran out before its proof was replayed. "
-    "`extract-rules verify` checks a saved rule."
-)
 
 
 def find_rules(
@@ -31,6 +29,13 @@ def find_rules(
     """The checked rules for the target: one, or several for a ranking."""
     _check_rows(setting, question)
     check_limits(setting, question, target)
+    search = partial(_checked_rules, setting, question, target, clock)
+    return with_sample_bound(setting, question, target, clock, search)
+
+
+def _checked_rules(
+    setting: Setting, question: Question, target: Target, clock: Clock
+) -> list[RuleRecord]:
     start = time.perf_counter()
     findings: list[Finding]
     prover = None
@@ -48,12 +53,7 @@ def find_rules(
     ):
         findings[-1] = replace(findings[-1], notes=(*findings[-1].notes, SEARCH_LONGER))
     rules = [as_rule(setting, question, target, finding, seconds) for finding in findings]
-    return [
-        rule
-        if check_result(setting, rule, target, clock, prover)
-        else replace(rule, notes=(*rule.notes, _NOT_REPLAYED))
-        for rule in rules
-    ]
+    return [check_result(setting, rule, target, clock, prover) for rule in rules]
 
 
 def kernels_for(question: Question) -> list[Part]:

@@ -100,6 +100,7 @@ class StoredRule(Struct, kw_only=True):
     alternatives: list[StoredAlternative] = field(default_factory=list)
     typical: StoredRule | UnsetType = UNSET
     probabilities: tuple[tuple[float | None, bool], ...] | UnsetType = UNSET
+    replayed: bool | UnsetType = UNSET
     holdout: Coverage | None = None
     certificate: Certificate | None = None
     unminimised_log10: float | None = None
@@ -135,6 +136,7 @@ class StoredRule(Struct, kw_only=True):
             "where": UNSET if rule.where is None else stored_theory(Theory((rule.where,)))[0][0],
             "language": UNSET if rule.language == Language() else rule.language,
             "clash": rule.clash or UNSET,
+            "replayed": UNSET if rule.replayed else False,
             "probabilities": rule.probabilities or UNSET,
             "typical": cls.of(rule.typical) if rule.typical else UNSET,
             "contradictions": rule.contradictions or UNSET,
@@ -163,6 +165,7 @@ class StoredRule(Struct, kw_only=True):
             else None,
             "language": self.language or Language(),
             "clash": self.clash or None,
+            "replayed": self.replayed is not False,
             "probabilities": self.probabilities or (),
             "typical": self.typical.read(functions) if self.typical else None,
             "contradictions": self.contradictions or (),

@@ -213,6 +213,8 @@ def claim(rule: RuleRecord, condition: str = "this holds", *, several: bool = Fa
 def evidence(rule: RuleRecord) -> str:
     """Where the claim is known to hold."""
     where = "" if rule.where is None else f" where {rule.where.text}"
+    if not rule.replayed:
+        return f"Not proved: time ran out before it was confirmed for every input{where}."
     if rule.scope == "space":
         return f"Proved for every possible input{where}{guessed(rule.space)}."
     if rule.scope == "typical":

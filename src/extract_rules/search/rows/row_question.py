@@ -46,6 +46,15 @@ class RowQuestion:
         problem = bin_rows(self._grid, self.letters, cells, setting.mask(self.target))
         return self._limited(problem, self._counts)
 
+    def sample(self, count: int, seed: int) -> RowProblem:
+        """Some of the rows. They have less support to give, so none is asked of a term."""
+        kept = np.sort(np.random.default_rng(seed).choice(len(self.rows), count, replace=False))
+        cells, wanted = self._grid.cells(self.rows.take(kept)), self.setting.mask(self.target)[kept]
+        problem = bin_rows(self._grid, self.letters, cells, wanted)
+        return replace(
+            problem, boxes=replace(problem.boxes, max_length=self.language.max_term_size)
+        )
+
     def weight(self, count: int) -> int | float:
         """One of the problem's counts, in the user's own weights."""
         exact: Fraction = count * self._counts.unit

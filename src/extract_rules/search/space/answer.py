@@ -23,8 +23,9 @@ from extract_rules.search.space.strong import strong_on_space
 from extract_rules.trees.target import TreeTarget
 from rule_solvers.clock import Clock
 
-_SEARCH_SHARE = 0.88
-"""The rest is for replaying the proofs."""
+_SEARCH_SHARE, _LEAST_SEARCH_SHARE = 0.88, 0.6
+"""The rest is for replaying the proofs. A large model's replay takes longer."""
+_SECONDS_PER_NODE = 3e-5
 _LINEAR_NOTE = "Linear tests were related to one another in exact arithmetic, without rounding."
 
 
@@ -40,7 +41,9 @@ def answer_on_space(
         try:
             exclude = language_of(setting, question).exclude
             both = space_problems(setting, target, question.seed, clock, exclude)
-            findings = _search(both, question, clock.share(_SEARCH_SHARE))
+            replay = _SECONDS_PER_NODE * len(target.predictor.forest.nodes)
+            share = max(_LEAST_SEARCH_SHARE, _SEARCH_SHARE - replay / max(clock.remaining, 1e-9))
+            findings = _search(both, question, clock.share(share))
         except TimeoutError:
             objective = Objective(question.objective, "min", None, None)
             unknown = Finding(formula=None, status="unknown", objective=objective, notes=(ADVICE,))
