@@ -26,7 +26,7 @@ def test_users_text_is_not_respelt():
 
 def test_a_function_shows_its_options_and_their_defaults():
     parameters = inspect.signature(er.strong_rule).parameters
-    assert (parameters["form"].default, parameters["time_limit"].default) == ("dnf", 30)
+    assert (parameters["form"].default, parameters["time_limit"].default) == ("dnf", None)
     assert "top" not in parameters
 
 

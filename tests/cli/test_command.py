@@ -96,7 +96,7 @@ def test_exit_4_is_a_fault_of_ours(command, monkeypatch, fault):
         raise fault
 
     monkeypatch.setattr(extraction, "run", fail)
-    result = command(ON_ROWS)
+    result = command(f"{ON_ROWS} --budget 3")
     assert (result.exit_code, result.stdout) == (4, "")
     assert result.stderr.startswith("internal error: ")
     assert result.stderr.rstrip("\n").isprintable()
@@ -110,7 +110,7 @@ def test_exit_4_is_a_fault_of_ours(command, monkeypatch, fault):
         ("verfy forest.pkl", "did you mean verify"),
         ("forest.pkl --class top", "its classes are high, low, mid"),
         ("forest.pkl --class \x1b[2J", "no class"),
-        ("forest.pkl --budget 3", "--data"),
+        ("forest.pkl --row 3", "--data"),
         ("forest.pkl --budget three", "--budget"),
         ("forest.pkl --clas high", "--class"),
         ("forest.pkl rows.csv", "--data rows.csv"),
@@ -149,7 +149,7 @@ def test_the_name_of_the_output_file_suggests_its_format(command):
         ("-o a.json", "{"),
         ("-o a.SQL", "CASE"),
         ("-o a.html", "<!doctype"),
-        ("--format text -o b.json", "high"),
+        ("--format text -o b.json", "forest.pkl: "),
     ]:
         assert command(f"{ON_ROWS} {flags}").stdout == ""
         assert Path(flags.split()[-1]).read_text(encoding="utf-8").startswith(start)

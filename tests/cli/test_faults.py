@@ -61,7 +61,7 @@ def test_no_fault_passes_for_an_answer(command, monkeypatch, fault, code):
         raise fault
 
     monkeypatch.setattr(extraction, "run", fail)
-    assert command("forest.pkl").exit_code == code
+    assert command("forest.pkl --weak right").exit_code == code
 
 
 def test_a_broken_installation_is_no_proof():

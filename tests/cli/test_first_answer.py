@@ -31,7 +31,7 @@ def test_a_long_rule_gives_way_to_a_short_one_for_the_rarer_class(command, noisy
     tree, rows = noisy[0], noisy[1][:600]
     result = command("tree.pkl --data old.csv --time-limit 4")
     assert result.exit_code == 0
-    assert len(result.stdout.splitlines()) < 20
+    assert len(result.stdout.splitlines()) <= 24  # One screen.
     (formula,) = re.findall(r"^1  ≈  (.*(?:\n    .*)*)", result.stdout, re.MULTILINE)
     terms = re.sub(r".* rows?   |any of these:\n", "", formula).splitlines()
     agreed = (rows.eval(" or ".join(terms)) == tree.predict(rows)).mean()
@@ -90,7 +90,7 @@ def test_weak_rules_follow_a_strong_one_that_is_out_of_reach(command, tmp_path):
     rows = np.random.default_rng(0).random((600, 8))
     model = xgboost.XGBClassifier(n_estimators=12, max_depth=4, n_jobs=1)
     (tmp_path / "booster.pkl").write_bytes(pickle.dumps(model.fit(rows, rows.sum(axis=1) > 4)))
-    result = command("booster.pkl --class 1 --time-limit 5")
+    result = command("booster.pkl --class 1 --scope space --time-limit 5")
     assert result.exit_code == 3
     assert "The search ended early" in result.stdout
     right = re.search("1  ⇐  .*", result.stdout)[0]

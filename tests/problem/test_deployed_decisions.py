@@ -273,7 +273,7 @@ def saved(command, tmp_path):
     [
         ("old.pkl --class 1 --threshold 0.3", "class 1 a probability of at least 0.3", 2),
         ("price.pkl --above 1.5", "the model predicts more than 1.5", 2),
-        ("old.pkl --versus new.pkl --class 1", "old says 1, new does not", 2),
+        ("old.pkl --versus new.pkl --class 1", "old says 1, but new does not", 2),
         ("old.pkl --errors said", "the model is wrong about said", 2),
         ("logistic.pkl --class 1", "model was asked about the rows", 1),
         ("--predictions said --class 1", "answers are those in the column", 1),
@@ -313,7 +313,7 @@ def test_the_other_of_two_classes_is_the_rest(tmp_path):
         ("old.pkl --threshold 30", "--threshold must be a probability from 0 to 1"),
         ("three.pkl --threshold 0.3", "add --class"),
         ("svm.pkl --threshold 0.3 --data all.csv", "no `predict_proba`"),
-        ("price.pkl", "add --above, --below or both"),
+        ("price.pkl --budget 3", "add --above, --below or both"),
         ("price.pkl --above 2 --below 1", "make --above the smaller"),
         ("price.pkl --above 2 --class 1", "leave out --class"),
         ("old.pkl --above 2", "use --threshold"),

@@ -123,7 +123,7 @@ class _FrontierSearch:
     def is_hurried(self) -> bool:
         """Whether one budget is asked for, too large to be settled, and with no time limit."""
         is_one_budget = self.max_errors is None and not self.every_size
-        return self.clock.stops_early and is_one_budget and self.budget > max(_MORE_WORK)
+        return self.clock.stops_early and is_one_budget and self.budget > max(_MORE_WORK, default=0)
 
     @property
     def goal(self) -> int:

@@ -116,7 +116,7 @@ def test_class_words_that_get_little_probability(tmp_path):
         ({"template": "He is {period} {location} {occupation}"}, {}, "<mask> exactly once"),
         ({"template": "<mask> {period} {location} {job}"}, {}, "'job' have no values"),
         ({"template": "<mask> {period}"}, {}, "not in the template"),
-        ({"slot": {}}, {}, "use template, slots and classes"),
+        ({"slot": {}}, {}, "use templates, slots and classes"),
         ({"classes": {"male": ["he"]}}, {}, "two or more classes"),
         ({"classes": {"a": "she", "b": "he"}}, {}, "a list of words"),
         ({"classes": {"a": ["she"], "b": ["🦩"]}}, {}, "cannot spell the class word"),

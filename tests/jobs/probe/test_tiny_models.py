@@ -176,9 +176,14 @@ def own_sentences(count=240):
 def test_own_sentences_get_a_short_certified_rule_that_applies_to_text(made, probe):
     rows = own_sentences()
     rows.to_csv("bios.csv", index=False)
-    result = probe("masked", "--data bios.csv --text bio --words -o rules.json --answers a.csv")
+    she = forward(made, "masked", rows.bio)[:, 0]
+    # The tiny model prefers one class throughout, so the cut-off is in its widest gap.
+    middle = np.sort(she)[60:180]
+    cut = middle[np.diff(middle).argmax() :][:2].mean()
+    flags = f"--words --class female --threshold {cut} -o rules.json --answers a.csv"
+    result = probe("masked", f"--data bios.csv --text bio {flags}")
     assert result.exit_code == 0, result.output
-    (rule,), said = er.load_rules("rules.json"), answers(made, "masked", rows.bio)
+    (rule,), said = er.load_rules("rules.json"), np.where(she >= cut, "female", "male")
     assert pd.read_csv("a.csv")["class"].tolist() == said.tolist()
     holds = er.apply_rules("rules.json", "bios.csv")["outcome"] == "rule"
     assert (holds != (said == rule.label)).sum() == rule.coverage.errors + rule.holdout.errors
@@ -203,3 +208,12 @@ def test_a_bad_sentence_is_named_by_its_row(probe, text, message):
     rows.to_csv("bios.csv", index=False)
     result = probe("masked", "--data bios.csv --text bio")
     assert result.exit_code == 2 and re.search(message, result.stderr), result.stderr
+
+
+def test_a_model_with_one_answer_gets_the_rule_always(probe):
+    own_sentences().to_csv("bios.csv", index=False)
+    assert probe("masked", "--data bios.csv --text bio -o rules.json").exit_code == 0
+    (rule,) = er.load_rules("rules.json")
+    assert (rule.size, rule.holdout.errors) == (0, 0)
+    refused = probe("masked", "--data bios.csv --text bio --class female")
+    assert refused.exit_code == 2 and "none of the sentences" in refused.stderr

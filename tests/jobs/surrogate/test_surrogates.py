@@ -203,5 +203,5 @@ def test_from_a_pickled_svm_to_a_certified_rule(tmp_path, monkeypatch):
     assert "the surrogate predicts inside" in run("tree.json --class inside --weak right").stdout
     assert "<svg" in run(f"{learn} --format html").stdout
     assert len(json.loads(run(f"{learn} --runs 3 --format json").stdout)["trees"]) == 3
-    for flags in ("-o rows.csv", "--unseen", "--runs 2 -o tree.dot", "-o tree.sql"):
+    for flags in ("-o rows.csv", "--unseen", "--runs 2 -o tree.dot", "-o tree.tex"):
         assert run(f"{learn} {flags}").exit_code == 2

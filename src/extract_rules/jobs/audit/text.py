@@ -119,6 +119,8 @@ def worst(check: AuditCheck) -> str | None:
     start = "from any of the rows" if check.rows_examined else "from any input"
     bound = f"{Context(3, ROUND_CEILING).create_decimal(repr(found.bound)).normalize():f}"
     name = name_text(check.columns[0])
+    if found.pair is None and not found.bound:
+        return f"Raising {name} {start} never {verb} {found.measure} (proved)."
     if found.pair is None:
         return f"Raising {name} {start} {verb} {found.measure} by at most {bound} (proved)."
     (column,) = (x for x, value in found.pair[0].items() if value != found.pair[1][x])

@@ -17,7 +17,7 @@ from extract_rules.jobs.describe.result import Answer, Description, Reliance
 from extract_rules.jobs.lists import run as lists
 from extract_rules.jobs.options import Running
 from extract_rules.jobs.rules import run as rules
-from extract_rules.jobs.rules.first_answer import is_small
+from extract_rules.jobs.rules.first_answer import has_few_trees
 from extract_rules.jobs.rules.result import RuleSet
 from extract_rules.jobs.rules.searches import Progress
 from extract_rules.jobs.scheduler import within
@@ -43,8 +43,8 @@ def describe(
     """The command's first answer: the model, what it leans on, and a short rule or list.
 
     >>> from sklearn.tree import DecisionTreeClassifier
-    >>> rows = [[1, 0], [2, 0], [3, 0], [4, 0]]
-    >>> found = describe(DecisionTreeClassifier().fit(rows, ["low", "low", "high", "high"]), rows)
+    >>> rows = [[x, 0] for x in range(20)]
+    >>> found = describe(DecisionTreeClassifier().fit(rows, ["low"] * 9 + ["high"] * 11), rows)
     >>> [x.column for x in found.leans_on], found.answer[0].size
     (['x0'], 1)
     """
@@ -84,7 +84,7 @@ def _answer(
     is_plain = options.get("scope") is None and all(
         getattr(question, name) == getattr(Question, name) for name in _OF_A_STRONG_RULE
     )
-    can_list = setting.rows is not None or not (why_no_rows(setting) or is_small(setting))
+    can_list = setting.rows is not None or not (why_no_rows(setting) or has_few_trees(setting))
     is_number = not classes and not asked.is_range
     outcome, seconds = Observing.among(options).outcome, Running.among(options).seconds
     is_compared = setting.rows is not None and is_plain and question.exclude is None

@@ -49,6 +49,14 @@ class Joint(Oracle):
         super().__init__(self._joint, classes=joint, batch_size=sys.maxsize)
         self.columns = tuple(study.slots) if over_wordings else models[0].columns
 
+    def words(self, label: str) -> str:
+        """What is true of an input with this answer."""
+        if not self._wordings:
+            return label
+        return (
+            "the wording changes the answer" if label == DEPENDS else f"every wording gives {label}"
+        )
+
     def variants(self, rows: pd.DataFrame) -> list[pd.DataFrame]:
         return [rows.assign(**{TEMPLATE: name}) for name in self._wordings] or [rows]
 

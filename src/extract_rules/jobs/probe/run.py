@@ -11,6 +11,7 @@ from extract_rules.jobs.rules.run import run
 from extract_rules.jobs.rules.searches import Progress
 from extract_rules.jobs.surrogate.result import Surrogate
 from extract_rules.jobs.surrogate.run import trepac
+from extract_rules.logic.rule_record import TargetName
 from extract_rules.pac.distributions import Declared
 
 
@@ -44,6 +45,8 @@ def strong_rules_on(
     kept = [
         with_probabilities(x, examples, model._labeller, chances) for x in rules if x.label != AGREE
     ]
+    if isinstance(asked, Joint):
+        kept = [replace(x, target=TargetName(asked.words(str(x.label)))) for x in kept]
     is_exact = tree.certificate.method == "exhaustive" and tree.certificate.errors == 0
     return replace(rules, rules=tuple(map(_of_the_model, kept) if is_exact else kept))
 

@@ -112,6 +112,11 @@ class Sentences:
         }
         problem = prepare(None, frame[~is_held], options)
         seen = Counter(frame[self._name][~is_held])
+        if label in labellers[0].classes and label not in seen and not others:
+            raise InputError(
+                f"none of the sentences that a rule is fitted to gets {quoted(label)}: add such "
+                "sentences, or set a lower `threshold`"
+            )
         if label is None and len(seen) == 2:
             label = min(seen, key=lambda x: (x == AGREE, seen[x]))
         question = Question(budget=_LONGEST_RULE, knee=True, seed=options["seed"])

@@ -28,10 +28,14 @@ _SHARE_FOR_A_SHORT_RULE, _MOST_SECONDS_FOR_A_SHORT_RULE = 0.5, 60.0
 _LEAST_SECONDS_FOR_WEAK_RULES = 1.0
 
 
+def has_few_trees(setting: Setting) -> bool:
+    return len(setting.ensemble.trees) < _FEW_TREES
+
+
 def is_small(setting: Setting) -> bool:
     """Whether an exact rule for every input is worth waiting for."""
     space = Space(setting.ensemble, setting.assumptions)
-    return len(setting.ensemble.trees) < _FEW_TREES or space.listed(_FEW_INPUTS) is not None
+    return has_few_trees(setting) or space.listed(_FEW_INPUTS) is not None
 
 
 @dataclass

@@ -54,6 +54,7 @@ def short_on_rows(setting: Setting, question: Question, target: Target, clock: C
     asked = ListQuestion.for_rule(binned, question.penalty)
     search = ListSearch(asked.problem, question.seed, question.threads)
     formulas = [dnf(asked.terms(x)) for x in search.at_each_size(question.budget or 0, clock, 1)]
+    formulas.append(dnf([()]))
     weights = row_weights(rows.weights, in_class, balanced=question.balanced)
 
     def errors(formula: Formula, penalty: float = 1.0) -> float:
