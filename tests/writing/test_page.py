@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from sklearn.tree import DecisionTreeClassifier
 
 from extract_rules import InputError, extract, frontier, load_model, render, save, strong_rule
+from extract_rules.writing.markup import tag
 from extract_rules.writing.tree_sketch import sketch
 
 NAME = '<img src="x.png"> & \\N'
@@ -116,3 +117,8 @@ def test_a_forest_has_no_drawing(staff):
     assert 'class="tree"' not in render(extract(*staff), "html")
     with pytest.raises(InputError, match="single tree"):
         render(load_model(staff[0]), "dot")
+
+
+def test_right_to_left_words_do_not_turn_a_comparison_round():
+    assert tag("p", "גיל הלקוח <= 24") == "<p><bdi>גיל הלקוח</bdi> &lt;= 24</p>"
+    assert tag("title", "גיל") == "<title>גיל</title>"

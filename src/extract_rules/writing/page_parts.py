@@ -105,5 +105,4 @@ def assumptions_section(lines: Sequence[str]) -> Content:
 
 
 def values_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
-    """A table of users' names and values, which may run right to left."""
-    return table(header, ([tag("bdi", cell) for cell in row] for row in rows), "explained")
+    return table(header, rows, "explained")
