@@ -35,6 +35,7 @@ _HEADER = (
 )
 _NEWEST = 4
 _FROM_AVERAGE = "[boost_from_average: 1]"
+_BY_GRADIENT = "[data_sample_strategy: goss]"
 _START_AT_AVERAGE = ("binary", "multiclass", "regression", "poisson", "gamma", "tweedie")
 _HOLDS_PROBABILITIES = "[objective: binary]"
 _OBJECTIVE = re.compile(
@@ -58,6 +59,7 @@ class TextModel:
     holds_probabilities: bool
     """Whether it is a forest of two classes whose leaves are probabilities and not margins."""
     has_starting_scores: bool
+    samples_by_gradient: bool
 
 
 def booster_from_text(text: str) -> Any:
@@ -101,6 +103,8 @@ def parse_text(text: str) -> TextModel:
         parameters.append(_HOLDS_PROBABILITIES)
     if has_starting_scores := _has_starting_scores(header, trees[0], tail):
         parameters.append(_FROM_AVERAGE)
+    if by_gradient := bool(re.search(r"\[(boosting|data_sample_strategy): goss\]", tail)):
+        parameters.append(_BY_GRADIENT)
     lines = ["tree", *(f"{key}={value}" if value else key for key, value in header.items()), ""]
     for number, tree_fields in enumerate(fields):
         lines += [f"Tree={number}", *(f"{key}={value}" for key, value in tree_fields.items()), ""]
@@ -108,7 +112,14 @@ def parse_text(text: str) -> TextModel:
     checked = "\n".join([*lines, "", "end of parameters", "", "pandas_categorical:null", ""])
     categories = json.loads(last.partition(":")[2]) if last.startswith("pandas_cat") else None
     return TextModel(
-        header, trees, categorical, categories, checked, holds_probabilities, has_starting_scores
+        header,
+        trees,
+        categorical,
+        categories,
+        checked,
+        holds_probabilities,
+        has_starting_scores,
+        by_gradient,
     )
 
 

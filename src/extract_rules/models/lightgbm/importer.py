@@ -39,6 +39,7 @@ from extract_rules.models.splits import (
 )
 from extract_rules.tables.headers import locate
 from extract_rules.tables.sheet import Sheet
+from extract_rules.trees.ensemble import Counting
 from extract_rules.trees.link import LOGISTIC, Link, Step
 from extract_rules.trees.vote import ProbabilityVote, Vote, sigmoid_cutoff
 from extract_rules.wording import quoted
@@ -138,8 +139,17 @@ class LightGBM(Importer):
         if has_classes and len(classes) != count:
             raise InputError("the LightGBM model knows only one class: fit it on two or more")
         columns = _with_zeros_missing(model, _with_categories(estimator, model, columns))
+        doubt = "GOSS counts mostly the rows that were hard to fit"
+        counting = Counting(doubt=doubt if model.samples_by_gradient else None)
         return SplitForest(
-            trees, columns, classes, vote, accepts_missing=True, single_precision=False, link=link
+            trees,
+            columns,
+            classes,
+            vote,
+            accepts_missing=True,
+            single_precision=False,
+            link=link,
+            counting=counting,
         )
 
     def predict(self, estimator: Any, inputs: Any) -> NDArray[Any]:

@@ -28,7 +28,7 @@ from rule_solvers.kernels.block_totals import Sweeper
 Floats = NDArray[np.float64]
 
 _POINTS, _LEAST_POINTS, _MOST_CELLS = 3000, 200, 600_000
-_ROUNDS, _MOVES_PER_ROUND = 24, 4
+_ROUNDS, _LEAST_MOVES, _MOST_MOVES = 24, 4, 10
 _KEPT_ROUNDS = (-5, -3, -1)
 _MOST_TREES = 100
 _EFFORT_FOR_A_GUIDE = 0.4
@@ -64,9 +64,13 @@ def _drawn_points(space: Space, seed: int, clock: Clock, effort: float = 1.0) ->
     if not has_counts(space.ensemble) or not len(points):
         return points
     population, rounds = _Population(sampler, points, size), [points]
+    # Many columns take longer to mix.
+    moves = min(
+        max(_LEAST_MOVES, len(space.axes) // 4), max(_LEAST_MOVES, int(effort * _MOST_MOVES))
+    )
     while len(rounds) <= _ROUNDS and not clock.expired:
         population.resample(population.raked())
-        for _ in range(_MOVES_PER_ROUND):
+        for _ in range(moves):
             population.move()
         rounds.append(population.points)
     return np.concatenate([rounds[max(back, -len(rounds))] for back in _KEPT_ROUNDS])
