@@ -37,7 +37,12 @@ def cross_check(model: Model, rows: Table | None = None, *, probabilities: bool 
         return
     ensemble = model.ensemble
     predictor = Predictor(ensemble)
-    checked = {"points beside its thresholds": _taken(probes(ensemble), model.original)}
+    points = probes(ensemble)
+    # A dummy that is worked out from a raw column is 0 or 1, even if the model calls it a category.
+    made = (x.name for x in ensemble.features if x.dummy_of and x.categories is None)
+    dummies = {name: (points.columns[name] > 0) * 1.0 for name in made}
+    points = Table({**points.columns, **dummies}, len(points))
+    checked = {"points beside its thresholds": _taken(points, model.original)}
     if rows is not None:
         checked["rows"] = rows.take(sampled(len(rows), len(ensemble.features)))
     # Where a cut-off decides the class, few points would show a wrong last bit by their class.

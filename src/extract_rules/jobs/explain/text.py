@@ -137,7 +137,7 @@ class ExplanationText:
         )
         proved = f"at least {fewest} must change"
         if change.cost_bound is not None and change.status == "optimal":
-            proved = f"cost {change.cost:.3g}, proved cheapest{among}"
+            proved = f"cost {change.cost:.3g}, proved cheapest in the rows' own digits{among}"
         elif change.cost_bound is not None:
             proved = f"cost {change.cost:.3g}, not proved cheapest"
         elif change.status == "optimal":

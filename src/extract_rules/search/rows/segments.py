@@ -19,7 +19,7 @@ from extract_rules.trees.decimals import cutting_like, in_order
 from rule_solvers.clock import Clock
 
 _LONGEST, _BEAM = 3, 40
-_PRICE_OF_A_LITERAL, _LEAST_SCORE = 0.6, 2.0
+_PRICE_OF_A_LITERAL, _LEAST_SCORE = 1.0, 2.0
 """In standard errors."""
 _LEAST_ROWS, _LEAST_SHARE = 10, 0.005
 _NEW = 0.75
