@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from extract_rules.jobs.audit.outcomes import Outcome
 from extract_rules.logic.table import Table
-from extract_rules.search.space.domain import Points, Space
+from extract_rules.search.space.cell_space import Points, Space
 from extract_rules.search.space.sampling import Sampler
 from extract_rules.trees.decimals import in_order, plain_number_in
 from extract_rules.trees.predictor import Predictor, Totals

@@ -24,7 +24,7 @@ from extract_rules.pac.holdout import concatenate
 from extract_rules.problem.input_space import narrowed
 from extract_rules.search.finish import printer
 from extract_rules.search.question import Question
-from extract_rules.search.space.domain import Space
+from extract_rules.search.space.cell_space import Space
 from rule_solvers.clock import Clock
 
 _LONGEST, _MOST_ROUNDS = 3, 8

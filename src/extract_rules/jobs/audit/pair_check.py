@@ -17,7 +17,7 @@ from extract_rules.jobs.audit.record import AuditCheck, Input
 from extract_rules.logic.table import Table, is_missing, plain_value
 from extract_rules.options import as_flags
 from extract_rules.problem.setting import Setting
-from extract_rules.search.space.domain import Space
+from extract_rules.search.space.cell_space import Space
 from extract_rules.wording import listed
 from rule_solvers.clock import Clock, UndecidedError
 

@@ -19,7 +19,7 @@ from extract_rules.logic import formulas
 from extract_rules.logic.formulas import TRUE, And, Formula, Or, Term
 from extract_rules.logic.literals import Linear, Literal, columns_of
 from extract_rules.logic.table import Table
-from extract_rules.search.space.domain import Space
+from extract_rules.search.space.cell_space import Space
 from extract_rules.search.space.proving import prover_in
 from extract_rules.search.space.space_problem import SpaceProblem
 from extract_rules.trees.ensemble import LEAF

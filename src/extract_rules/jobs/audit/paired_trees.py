@@ -18,7 +18,7 @@ from extract_rules.logic.literals import Function, Linear, Literal, Subject
 from extract_rules.logic.table import Table
 from extract_rules.logic.theory import Theory
 from extract_rules.problem.setting import Setting
-from extract_rules.search.space.domain import Space
+from extract_rules.search.space.cell_space import Space
 from extract_rules.trees.ensemble import LEAF, Ensemble, Tree
 from extract_rules.trees.model import Model
 from extract_rules.trees.vote import Vote

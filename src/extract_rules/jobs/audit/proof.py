@@ -22,7 +22,7 @@ from extract_rules.jobs.proving.file import write_proofs
 from extract_rules.logic import formulas
 from extract_rules.logic.formulas import And
 from extract_rules.problem.targets import Problem
-from extract_rules.search.space.domain import Space
+from extract_rules.search.space.cell_space import Space
 from extract_rules.search.space.proving import prover_for
 from extract_rules.trees.ensemble import LEAF
 from extract_rules.trees.rounding import Inequality

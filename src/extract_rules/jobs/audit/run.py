@@ -48,7 +48,7 @@ from extract_rules.problem.preparation import BESIDE, prepare
 from extract_rules.problem.setting import Setting
 from extract_rules.problem.sources import Trees
 from extract_rules.problem.targets import Problem
-from extract_rules.search.space.domain import Space
+from extract_rules.search.space.cell_space import Space
 from extract_rules.search.space.drawn_rows import two_draws, why_no_rows
 from extract_rules.tables.spellings import name_key
 from extract_rules.wording import counted, listed, name_text, quoted, value_text

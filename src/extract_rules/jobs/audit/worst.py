@@ -21,7 +21,7 @@ from extract_rules.jobs.audit.pair_check import as_inputs
 from extract_rules.jobs.audit.pair_search import PairSearch
 from extract_rules.jobs.audit.paired_trees import PairedTrees
 from extract_rules.jobs.audit.record import Worst
-from extract_rules.search.space.domain import Space
+from extract_rules.search.space.cell_space import Space
 from extract_rules.trees.ensemble import LEAF
 from extract_rules.trees.rounding import Inequality, Rounding, passes_level
 from extract_rules.trees.target import Inequalities, TreeTarget

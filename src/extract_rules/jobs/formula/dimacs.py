@@ -10,7 +10,7 @@ from extract_rules.errors import InputError
 from extract_rules.logic.literals import Function, Linear
 from extract_rules.logic.stored import StoredFormula
 from extract_rules.problem.setting import Setting
-from extract_rules.search.space.domain import Space
+from extract_rules.search.space.cell_space import Space
 from extract_rules.search.space.input_cnf import InputCnf
 from extract_rules.search.space.sides import Side
 from extract_rules.search.space.vote_cnf import VoteCnf

@@ -10,7 +10,7 @@ from extract_rules.check.checker import CellSets, Longs, Mask
 from extract_rules.check.replay import stored
 from extract_rules.logic.table import Table
 from extract_rules.problem.setting import Setting
-from extract_rules.search.space.domain import Space
+from extract_rules.search.space.cell_space import Space
 from extract_rules.search.space.proving import in_tests
 from extract_rules.search.space.space_problem import SpaceProblem
 from extract_rules.trees.target import TreeTarget

@@ -15,7 +15,7 @@ from extract_rules.logic.rule_record import RuleRecord
 from extract_rules.problem.setting import Setting
 from extract_rules.search.answer import kernels_for
 from extract_rules.search.question import Question
-from extract_rules.search.space.domain import Space
+from extract_rules.search.space.cell_space import Space
 from extract_rules.trees.target import Target
 from extract_rules.writing.sentences import is_long
 

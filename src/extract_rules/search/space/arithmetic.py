@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from extract_rules.logic.literals import Linear, Literal
-from extract_rules.search.space.domain import Points, Space
+from extract_rules.search.space.cell_space import Points, Space
 from rule_solvers.clock import Clock
 
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from extract_rules.logic import formulas
 from extract_rules.logic.formulas import And, Formula, Or
 from extract_rules.logic.literals import Linear, Literal
-from extract_rules.search.space.domain import Group, Points, Space
+from extract_rules.search.space.cell_space import Group, Points, Space
 from rule_solvers.clock import check_time
 from rule_solvers.kernels.forest import PackedForest
 from rule_solvers.reach.cells import (

@@ -17,7 +17,7 @@ from scipy.special import expit, softmax
 
 from extract_rules.logic.table import Table
 from extract_rules.problem.setting import Setting
-from extract_rules.search.space.domain import Points, Space
+from extract_rules.search.space.cell_space import Points, Space
 from extract_rules.search.space.sampling import Sampler
 from extract_rules.trees.decimals import decimal_places, nearest_to_edges
 from extract_rules.trees.ensemble import LEAF, Ensemble

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from extract_rules.logic.formulas import And, Formula
 from extract_rules.logic.literals import Linear, Literal
-from extract_rules.search.space.domain import Points, Space
+from extract_rules.search.space.cell_space import Points, Space
 from rule_solvers.clock import Clock, check_time
 from rule_solvers.problem import Bound
 from rule_solvers.sat.clauses import FALSE, TRUE, Circuit

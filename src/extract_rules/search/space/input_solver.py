@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from extract_rules.logic.literals import Linear
 from extract_rules.search.space.arithmetic import LinearCheck
-from extract_rules.search.space.domain import Points, Space
+from extract_rules.search.space.cell_space import Points, Space
 from extract_rules.search.space.input_cnf import InputCnf
 from rule_solvers.clock import Clock
 from rule_solvers.sat.clauses import Circuit

@@ -13,7 +13,7 @@ from extract_rules.logic.rule_record import Objective
 from extract_rules.problem.target_words import stated
 from extract_rules.search.finding import Finding, impossible, smallest
 from extract_rules.search.question import Question
-from extract_rules.search.space.domain import Points, Space
+from extract_rules.search.space.cell_space import Points, Space
 from extract_rules.search.space.input_solver import InputSolver
 from extract_rules.search.space.right import ADVICE
 from extract_rules.search.space.side_search import until_stopped

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from extract_rules.logic.formulas import And
-from extract_rules.search.space.domain import Points
+from extract_rules.search.space.cell_space import Points
 from extract_rules.search.space.side_search import SatSeeker, until_stopped
 from rule_solvers.clock import Clock
 from rule_solvers.problem import Box

@@ -14,7 +14,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from extract_rules.search.space.domain import Points, Space
+from extract_rules.search.space.cell_space import Points, Space
 from extract_rules.search.space.input_solver import InputSolver
 from rule_solvers.clock import Clock, UndecidedError, check_time
 from rule_solvers.problem import Box

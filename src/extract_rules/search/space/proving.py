@@ -15,8 +15,8 @@ from extract_rules.logic.formulas import Formula, Term
 from extract_rules.logic.literals import Literal
 from extract_rules.logic.table import Table
 from extract_rules.problem.setting import Setting
+from extract_rules.search.space.cell_space import Space
 from extract_rules.search.space.columns import Columns
-from extract_rules.search.space.domain import Space
 from extract_rules.search.space.space_problem import SpaceProblem
 from extract_rules.trees.target import TreeTarget, on_trees
 from rule_solvers.clock import Clock, UndecidedError

@@ -15,7 +15,7 @@ from extract_rules.options import as_flags
 from extract_rules.problem.target_words import stated
 from extract_rules.search.finding import Finding, impossible, smallest
 from extract_rules.search.question import Question
-from extract_rules.search.space.domain import Points
+from extract_rules.search.space.cell_space import Points
 from extract_rules.search.space.drawn_rows import has_counts
 from extract_rules.search.space.space_problem import FUNCTIONS_NOTE, SpaceProblem, SpaceProblems
 from extract_rules.search.space.terms import NEAR_ZERO, TermSearch

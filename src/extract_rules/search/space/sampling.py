@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from extract_rules.logic.table import Table
-from extract_rules.search.space.domain import Group, Points, Region, Space
+from extract_rules.search.space.cell_space import Group, Points, Region, Space
 from extract_rules.trees.grid import Axis
 
 _REALISED_POINTS = 4000

@@ -11,8 +11,8 @@ from extract_rules.logic import formulas
 from extract_rules.logic.formulas import And, Formula, Or
 from extract_rules.logic.literals import Linear, Literal
 from extract_rules.search.space.arithmetic import LinearCheck
+from extract_rules.search.space.cell_space import Points
 from extract_rules.search.space.columns import Columns
-from extract_rules.search.space.domain import Points
 from extract_rules.search.space.input_solver import InputSolver
 from extract_rules.search.space.sides import Side
 from extract_rules.search.space.vote_cnf import VoteCnf

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from extract_rules.search.space.domain import Points, Space
+from extract_rules.search.space.cell_space import Points, Space
 from extract_rules.trees.predictor import Predictor
 from extract_rules.trees.target import Inequalities, TreeTarget
 from rule_solvers.clock import check_time

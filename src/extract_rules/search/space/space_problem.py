@@ -20,8 +20,8 @@ import numpy as np
 from extract_rules.logic.literals import Function, columns_of
 from extract_rules.logic.table import Table
 from extract_rules.problem.setting import Setting
+from extract_rules.search.space.cell_space import Points, Space, Witnessed
 from extract_rules.search.space.columns import Columns
-from extract_rules.search.space.domain import Points, Space, Witnessed
 from extract_rules.search.space.input_solver import InputSolver
 from extract_rules.search.space.sampling import Sampler
 from extract_rules.search.space.side_search import SideSearch

@@ -19,7 +19,7 @@ from extract_rules.search.finding import Finding, smallest
 from extract_rules.search.question import Question
 from extract_rules.search.rows.any_form import family_notes, smallest_formula
 from extract_rules.search.rows.strong import smallest_normal_form
-from extract_rules.search.space.domain import Points
+from extract_rules.search.space.cell_space import Points
 from extract_rules.search.space.primes import prime_cover
 from extract_rules.search.space.side_search import until_stopped
 from extract_rules.search.space.space_problem import FUNCTIONS_NOTE, SpaceProblem, SpaceProblems

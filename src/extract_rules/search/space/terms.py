@@ -11,7 +11,7 @@ import numpy as np
 
 from extract_rules.logic.formulas import And
 from extract_rules.search.question import Question
-from extract_rules.search.space.domain import Points
+from extract_rules.search.space.cell_space import Points
 from extract_rules.search.space.drawn_rows import guiding_points
 from extract_rules.search.space.input_solver import InputSolver
 from extract_rules.search.space.proposals import SatProposer

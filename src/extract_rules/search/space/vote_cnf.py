@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import pairwise
 
-from extract_rules.search.space.domain import Points
+from extract_rules.search.space.cell_space import Points
 from extract_rules.search.space.input_cnf import InputCnf
 from extract_rules.search.space.sides import Limit, Side
 from extract_rules.trees.ensemble import LEAF, Tree

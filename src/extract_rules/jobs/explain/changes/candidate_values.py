@@ -20,8 +20,8 @@ from extract_rules.logic.formulas import TRUE
 from extract_rules.logic.literals import Literal, Value
 from extract_rules.logic.table import Table
 from extract_rules.logic.theory import Statement, Theory
+from extract_rules.search.space.cell_space import Space
 from extract_rules.search.space.columns import Columns
-from extract_rules.search.space.domain import Space
 from extract_rules.trees.decimals import nearest_to_edges
 from extract_rules.trees.predictor import Predictor
 from rule_solvers.reach.cells import Ints, Longs
