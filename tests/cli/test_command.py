@@ -110,7 +110,7 @@ def test_exit_4_is_a_fault_of_ours(command, monkeypatch, fault):
         ("verfy forest.pkl", "did you mean verify"),
         ("forest.pkl --class top", "its classes are high, low, mid"),
         ("forest.pkl --class \x1b[2J", "no class"),
-        ("forest.pkl --weak right --row 3", "--data"),
+        ("forest.pkl --weak right --row 3 --one-hot none", "--data"),
         ("forest.pkl --budget three", "--budget"),
         ("forest.pkl --clas high", "--class"),
         ("forest.pkl rows.csv", "--data rows.csv"),
