@@ -58,6 +58,8 @@ def test_misread_categories_fail(kind, dtype, monkeypatch):
     frame, labels = birds(0, categories=True)
     model = MODELS[kind]().fit(frame.astype({"island": "category", "size": "category"}), labels)
     frame = frame.astype({"island": dtype, "size": dtype})
+    if (kind, dtype) == ("xgboost", object):
+        pytest.importorskip("xgboost", "3.1", reason="earlier ones refuse a column of plain text")
     load_inputs(model, frame)
     read = tables.as_categories
     monkeypatch.setattr(tables, "as_categories", lambda *a: np.roll(read(*a), 1))

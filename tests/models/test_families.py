@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from lightgbm import LGBMClassifier
+from packaging.version import Version
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import (
     AdaBoostClassifier,
@@ -25,6 +26,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRFClassifier
+from xgboost import __version__ as version_of_xgboost
 
 from extract_rules.cli.main import main
 from support.models import CATEGORIES, NUMBERS, assert_equals_predict, birds
@@ -147,6 +149,7 @@ def test_the_imported_model_equals_predict(family, seed, classes):
         assert (children > np.tile(splits, 2)).all()
 
 
+KEEPS_ONLY_CODES = Version(version_of_xgboost) < Version("3.1")
 TESTS = {
     "<=": operator.le,
     ">": operator.gt,
@@ -168,6 +171,10 @@ def rules_from_files(estimator, frame, folder, *flags):
     (folder / "model.pkl").write_bytes(pickle.dumps(estimator))
     frame.to_csv(folder / "rows.csv", index=False)
     paths = [str(folder / "model.pkl"), "--data", str(folder / "rows.csv")]
+    if getattr(estimator, "enable_categorical", False) and KEEPS_ONLY_CODES:
+        names = {x: list(frame[x].cat.categories) for x in frame.select_dtypes("category")}
+        (folder / "names.json").write_text(json.dumps(names, default=int))
+        paths += ["--names", str(folder / "names.json")]
     result = CliRunner().invoke(main, [*paths, "--format", "json", *flags])
     assert result.exit_code == 0, result.output
     return json.loads(result.stdout)["rules"]
