@@ -119,7 +119,7 @@ def test_bad_class_names(command, names, complaint):
 
 def test_monitoring_sets_its_own_least_fidelity(command, noisy):
     tree, rows = noisy[0], noisy[1][600:]
-    command("tree.pkl --data old.csv --class 1 --time-limit 0 -o rule.json")
+    command("tree.pkl --data old.csv --class 0 --time-limit 0 -o rule.json")
     agreed = int((er.apply_rules("rule.json", rows)["class"] == tree.predict(rows)).sum())
     line = "verify tree.pkl rule.json --data new.csv"
     assert command(line).exit_code == 1

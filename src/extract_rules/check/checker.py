@@ -718,6 +718,7 @@ def check_on_space(claim: Json, given: Json, proof: Json) -> str:
     return f"{holds} It has {_count(len(literals(formula)), 'literal')}. {shorter}"
 
 
+@np.errstate(over="ignore")  # The first cell starts at the lowest float.
 def reach(cells: CellSets, row: Json, actions: Sequence[Json]) -> Mask:
     """The cells that a change may move the row's columns to."""
     home, allowed = cells.at(row["input"]), cells.everything.copy()
