@@ -38,8 +38,6 @@ class Replay:
         self._space = ProofSpace(given, map(premises.plain, tests), lambda: check_time(clock))
         self._grid = Grid(ensemble.features, [*ensemble.letters, *tests])
         self._groups: dict[bool, list[Json]] = {}
-        self.near_ties: dict[bool, list[list[int]]] = {False: [], True: []}
-        """For each side, the leaves that only the model's own arithmetic kept off it."""
 
     def tells_apart(self, test: Literal) -> bool:
         """Whether the test is constant on each cell."""
@@ -63,7 +61,6 @@ class Replay:
             for leaves in self._space.refute(premises.plain(required), group, in_time(steps)):
                 is_across = premises.holds_at(self._target, leaves) != inside
                 require(is_across, "a part that is said to be empty is not")
-                self.near_ties[inside].append(leaves)
 
 
 def stored(step: Step) -> Json | None:

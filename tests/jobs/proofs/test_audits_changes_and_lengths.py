@@ -13,6 +13,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import extract_rules as er
 from extract_rules.check import checker
+from support.proofs import is_accepted
 
 GRID = pd.DataFrame(product(range(4), repeat=4), columns=list("abcd"), dtype=float)
 """It has a row in every cell of the models."""
@@ -33,14 +34,6 @@ def model_of(seed):
     if seed % 2:
         model = RandomForestClassifier(7, max_depth=3, random_state=seed)
     return model.fit(GRID, labels), model.predict(GRID).reshape((4,) * 4)
-
-
-def is_accepted(document):
-    try:
-        checker.check(document)
-    except (checker.RejectedError, checker.UnreadableError):
-        return False
-    return True
 
 
 def spoil(part, random):

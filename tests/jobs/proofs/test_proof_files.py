@@ -23,19 +23,12 @@ from sklearn.tree import DecisionTreeClassifier
 import extract_rules as er
 from extract_rules.check import checker
 from rule_solvers.evidence import bound as evidence
+from support.proofs import is_accepted
 
 GRID = pd.DataFrame(product(range(4), repeat=3), columns=list("abc"))
 ROW_OPTIONS = [{}, {"form": "cnf"}, {"objective": "terms"}, {"max_term_size": 3}]
 SEEDS_WITH_A_GAP = (162, 264, 289, 403)
 """On these, the best row weights fall short of the optimum."""
-
-
-def is_accepted(document):
-    try:
-        checker.check(document)
-    except (checker.RejectedError, checker.UnreadableError):
-        return False
-    return True
 
 
 def holds(formula, rows):
